@@ -1,0 +1,1 @@
+"""Container fleets for the demo, the tests and the benchmarks."""

@@ -1,0 +1,120 @@
+"""Containers on one network, reached over ssh through published loopback ports."""
+
+from __future__ import annotations
+
+import json
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from lab import engine
+from lab.images import USER
+
+COLLECTIONS = engine.STATE / "collections"
+
+# bash stays as process 1 and reaps the orphans that detached builds leave.
+_BOOT = "mkdir -p /run/sshd; ssh-keygen -A; /usr/sbin/sshd; trap exit TERM; sleep infinity & wait"
+_ADMIT = f"""
+install -d -m 700 -o {USER} -g {USER} ~{USER}/.ssh
+install -m 600 -o {USER} -g {USER} /dev/stdin ~{USER}/.ssh/authorized_keys
+timeout 60 sh -c 'until [ -s /run/sshd.pid ]; do sleep 0.1; done'
+cat /etc/ssh/ssh_host_ed25519_key.pub
+"""
+
+
+def ansible_environment() -> dict[str, str]:
+    """An environment in which Ansible finds this checkout as the collection rankzero.stack."""
+    link = COLLECTIONS / "ansible_collections" / "rankzero" / "stack"
+    if not link.is_symlink():
+        link.parent.mkdir(parents=True, exist_ok=True)
+        link.symlink_to(engine.CHECKOUT)
+    return {
+        **os.environ,
+        "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
+        "ANSIBLE_COLLECTIONS_PATH": str(COLLECTIONS),
+        "ANSIBLE_PIPELINING": "true",
+    }
+
+
+class Fleet:
+    """Hosts node1, node2, ... Their own host names differ from these, and no DNS knows either."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.folder = engine.STATE / "fleets" / name
+        self.inventory = self.folder / "inventory.json"
+        self.ssh_config = self.folder / "ssh_config"
+        self._network = f"{engine.TAG}-{name}"
+
+    def container(self, host: str) -> str:
+        return f"{self._network}-{host}"
+
+    def up(self, images: Sequence[str], options: Sequence[str] = (), variables: Mapping[str, object] = {}) -> Fleet:
+        """Start one fresh host for each image. `options` go to the engine, `variables` into the inventory."""
+        self.down()
+        self.folder.mkdir(parents=True)
+        key = self.folder / "id_ed25519"
+        subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "lab", "-f", key], check=True)
+        no_dns = ["--disable-dns"] if engine.name() == "podman" else []
+        engine.run("network", "create", "--label", engine.LABEL, *no_dns, self._network)
+        hosts = {f"node{number}": image for number, image in enumerate(images, 1)}
+        self.ssh_config.write_text("".join(self._start(host, image, options) for host, image in hosts.items()))
+        connection = {
+            "ansible_user": USER,
+            "ansible_ssh_common_args": f"-F {shlex.quote(str(self.ssh_config))}",
+            "ansible_python_interpreter": "auto_silent",
+        }
+        group = {"hosts": {host: {} for host in hosts}, "vars": {**connection, **variables}}
+        self.inventory.write_text(json.dumps({"mpi_cluster": group}, indent=2))
+        return self
+
+    def down(self) -> None:
+        remove_containers(f"rankzero.fleet={self._network}")
+        engine.attempt("network", "rm", self._network)
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    def root(self, host: str, script: str, stdin: bytes = b"") -> str:
+        """Run a script as root, without ssh; raise if it fails."""
+        return engine.run("exec", "--interactive", self.container(host), "bash", "-ec", script, stdin=stdin)
+
+    def ssh(self, host: str, command: str) -> subprocess.CompletedProcess[str]:
+        """Run a command as the ordinary user, as `ssh host command` does."""
+        return _capture(["ssh", "-F", str(self.ssh_config), host, command], None)
+
+    def playbook(self, playbook: str, *arguments: str) -> subprocess.CompletedProcess[str]:
+        return _capture(["ansible-playbook", "-i", str(self.inventory), playbook, *arguments], ansible_environment())
+
+    def _start(self, host: str, image: str, options: Sequence[str]) -> str:
+        """Start a host, pin its host key, and return its ssh_config entry."""
+        container = self.container(host)
+        labels = ["--label", engine.LABEL, "--label", f"rankzero.fleet={self._network}"]
+        network = ["--network", self._network, "--publish", "127.0.0.1::22", "--hostname", f"box-{host[4:]}"]
+        # Without SYS_PTRACE, root in a container cannot read other users' /proc/PID/maps as root on a host can.
+        like_a_host = ["--shm-size", "512m", "--cap-add", "SYS_PTRACE", "--cap-add", "AUDIT_WRITE"]
+        settings = [*labels, *network, *like_a_host, *options]
+        engine.run("run", "--detach", "--name", container, *settings, image, "bash", "-c", _BOOT)
+        host_key = self.root(host, _ADMIT, stdin=(self.folder / "id_ed25519.pub").read_bytes())
+        with (self.folder / "known_hosts").open("a") as known_hosts:
+            known_hosts.write(f"{host} {host_key}\n")
+        port = engine.run("port", container, "22/tcp").rpartition(":")[2]
+        return (
+            f"Host {host}\n  HostName 127.0.0.1\n  Port {port}\n  User {USER}\n  HostKeyAlias {host}\n"
+            f'  IdentityFile "{self.folder}/id_ed25519"\n  IdentitiesOnly yes\n'
+            f'  UserKnownHostsFile "{self.folder}/known_hosts"\n  StrictHostKeyChecking yes\n'
+        )
+
+
+def remove_containers(label: str) -> None:
+    if containers := engine.run("ps", "--all", "--quiet", "--filter", f"label={label}").split():
+        engine.attempt("kill", *containers)
+        engine.run("rm", "--force", *containers)
+
+
+def _capture(command: list[str], env: dict[str, str] | None) -> subprocess.CompletedProcess[str]:
+    return subprocess.run(
+        command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace", env=env, check=False
+    )

@@ -1,0 +1,21 @@
+"""The one error that users see: what is wrong, why, and what to do about it."""
+
+from __future__ import annotations
+
+from typing import Any
+
+
+class Refusal(Exception):
+    """Something that the user can put right. Ansible adds the host's name to a module's failure."""
+
+    def __init__(self, problem: str, cause: str, remedy: str, host: str = "") -> None:
+        self.problem, self.cause, self.remedy, self.host = problem, cause, remedy, host
+        headline = f"{host}: {problem}" if host else problem
+        super().__init__(f"{headline}\n  Cause:  {cause}\n  Remedy: {remedy}")
+
+    def on(self, host: str) -> Refusal:
+        return Refusal(self.problem, self.cause, self.remedy, host)
+
+    def result(self) -> dict[str, Any]:
+        """Keyword arguments for `fail_json`."""
+        return {"msg": str(self), "problem": self.problem, "cause": self.cause, "remedy": self.remedy}
