@@ -1,0 +1,33 @@
+import json
+import subprocess
+import tempfile
+from pathlib import Path
+
+from lab.fleet import ansible_environment
+
+
+def module(fleet, host, name, *, check_mode=False, become=True, **arguments):
+    """Runs one of the collection's modules through Ansible and ssh, and returns its result."""
+    with tempfile.TemporaryDirectory() as folder:
+        play = [{"hosts": host, "gather_facts": False, "become": become, "tasks": _tasks(name, arguments, folder)}]
+        play[0]["tasks"][0]["check_mode"] = check_mode
+        Path(folder, "arguments.json").write_text(json.dumps(arguments))
+        Path(folder, "play.json").write_text(json.dumps(play))
+        command = ["ansible-playbook", "-i", str(fleet.inventory), f"{folder}/play.json"]
+        done = subprocess.run(
+            command, env=ansible_environment(), stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False
+        )
+        assert done.returncode == 0, done.stdout + done.stderr
+        return json.loads(Path(folder, "result.json").read_text())
+
+
+def _tasks(name, arguments, folder):
+    # Arguments come through a lookup so that Ansible takes `{{ }}` in them as data.
+    given = f"(lookup('file', '{folder}/arguments.json') | from_json)"
+    call = {key: f"{{{{ {given}['{key}'] }}}}" for key in arguments}
+    save = {"content": "{{ result | to_json }}", "dest": f"{folder}/result.json"}
+    local = {"ansible_python_interpreter": "{{ ansible_playbook_python }}"}
+    return [
+        {f"rankzero.stack.{name}": call, "register": "result", "ignore_errors": True},
+        {"ansible.builtin.copy": save, "delegate_to": "localhost", "become": False, "vars": local},
+    ]
