@@ -14,6 +14,7 @@ T = TypeVar("T")
 _MACHINES = {3: "i386", 20: "ppc", 21: "ppc64", 22: "s390", 40: "arm", 62: "x86_64", 183: "aarch64", 243: "riscv"}
 _PT_LOAD, _PT_DYNAMIC, _PT_INTERP = 1, 2, 3
 _DT_NULL, _DT_NEEDED, _DT_STRTAB, _DT_SONAME, _DT_RPATH, _DT_RUNPATH = 0, 1, 5, 14, 15, 29
+_DT_DEPAUDIT, _DT_AUDIT = 0x6FFFFEFB, 0x6FFFFEFC
 _SHT_DYNSYM = 11
 _LARGEST_TABLE = 64 * 1024 * 1024
 _LONGEST_STRING = 64 * 1024
@@ -29,6 +30,7 @@ class Elf:
     needed: tuple[str, ...]
     rpath: tuple[str, ...]
     runpath: tuple[str, ...]
+    audit: tuple[str, ...] = ()  # libraries that the loader runs before it loads anything else
 
 
 @dataclass(frozen=True)
@@ -117,6 +119,7 @@ class _Reader:
             needed=strings(_DT_NEEDED),
             rpath=folders(_DT_RPATH),
             runpath=folders(_DT_RUNPATH),
+            audit=folders(_DT_AUDIT) + folders(_DT_DEPAUDIT),
         )
 
     def symbols(self) -> Symbols:

@@ -69,7 +69,7 @@ def ssh_command_environment(user: str) -> dict[str, str]:
 
 
 def environment(user: str, session: str) -> dict[str, str]:
-    account = _account(user)
+    account = account_of(user)
     shell = account.pw_shell or "/bin/sh"
     name = os.path.basename(shell)
     arguments = [f"-{name}", "-i"] if session == LOGIN else [name]
@@ -89,7 +89,7 @@ def origins(user: str, session: str, variables: Sequence[str]) -> dict[tuple[str
 
     sshd's own PATH has no origin. Of shells other than bash, only what PAM sets has one.
     """
-    account = _account(user)
+    account = account_of(user)
     found = {
         (name, folder): origin
         for name, value, origin in _pam_settings()
@@ -111,7 +111,7 @@ def origins(user: str, session: str, variables: Sequence[str]) -> dict[tuple[str
     return found
 
 
-def _account(user: str) -> pwd.struct_passwd:
+def account_of(user: str) -> pwd.struct_passwd:
     try:
         account = pwd.getpwnam(user)
     except KeyError:

@@ -1,0 +1,106 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: linkage_info
+short_description: Tell which libraries a program or library would load
+description:
+  - Asks the host's own loader, in its trace mode. Neither the file, nor its libraries, nor an interpreter that it
+    names is run.
+  - Libraries that a program opens later with C(dlopen) are not seen.
+author: The Rankzero authors
+attributes:
+  check_mode: {support: full, description: Never changes the host.}
+options:
+  path:
+    description: An ELF program or shared library. The task fails if the loader cannot read it.
+    type: path
+  paths:
+    description: Several files, in place of O(path). One that the loader cannot read does not fail the task.
+    type: list
+    elements: str
+  env:
+    description:
+      - The environment in which to ask. The task's own is never used.
+      - Only E(LD_LIBRARY_PATH), E(LD_PRELOAD), E(LD_HWCAP_MASK) and E(GLIBC_TUNABLES) have an effect.
+    type: dict
+    default: {}
+  user:
+    description:
+      - Ask as this user; by default the task's.
+      - In place of root, a file that another user can change is traced as that user, or as C(nobody).
+    type: str
+"""
+
+EXAMPLES = r"""
+- name: See which MPI a program gets under a foreign search path
+  rankzero.stack.linkage_info:
+    path: /home/ubuntu/allreduce
+    env:
+      LD_LIBRARY_PATH: /opt/amazon/openmpi/lib
+  register: linkage
+"""
+
+RETURN = r"""
+libraries:
+  description: Each soname that is needed, directly or not, with its real path, or null if it is not found.
+  returned: with O(path)
+  type: dict
+  sample: {libc.so.6: /usr/lib/x86_64-linux-gnu/libc.so.6, libmpi.so.12: null}
+files:
+  description: For each of O(paths), as it was given, what RV(libraries) would be; null if the loader cannot read it.
+  returned: with O(paths)
+  type: dict
+problems:
+  description: For each null in RV(files), the cause.
+  returned: with O(paths)
+  type: dict
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils import shells
+from ..module_utils.errors import Refusal
+from ..module_utils.loader import trace
+from ..module_utils.paths import escape, unescape
+
+
+def main() -> None:
+    module = AnsibleModule(
+        argument_spec={
+            "path": {"type": "path"},
+            "paths": {"type": "list", "elements": "str"},
+            "env": {"type": "dict", "default": {}},
+            "user": {"type": "str"},
+        },
+        mutually_exclusive=[("path", "paths")],
+        required_one_of=[("path", "paths")],
+        supports_check_mode=True,
+    )
+    env = {name: unescape(str(value)) for name, value in module.params["env"].items() if value is not None}
+
+    def libraries(path: str) -> dict[str, str | None]:
+        found = trace.libraries(unescape(path), env, module.params["user"])
+        return {escape(soname): real and escape(real) for soname, real in found.items()}
+
+    try:
+        if module.params["user"]:
+            shells.account_of(module.params["user"])  # a wrong user fails the task, also with `paths`
+        if module.params["paths"] is None:
+            module.exit_json(changed=False, libraries=libraries(module.params["path"] or ""))
+    except Refusal as refusal:
+        module.fail_json(**refusal.result())
+    files: dict[str, dict[str, str | None] | None] = {}
+    problems = {}
+    for path in module.params["paths"]:
+        try:
+            files[path] = libraries(path)
+        except Refusal as refusal:
+            files[path], problems[path] = None, refusal.cause
+    module.exit_json(changed=False, files=files, problems=problems)
+
+
+if __name__ == "__main__":
+    main()
