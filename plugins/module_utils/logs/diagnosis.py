@@ -3,16 +3,22 @@
 from __future__ import annotations
 
 import io
-import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TextIO
 
 from ..errors import Refusal
+from ..paths import escape
+from .findings import Finding, findings
 from .reading import windows
+from .remedies import NO_ERROR, NO_RULE, REMEDIES
+from .rules import UNDETERMINED, Weight
 
 
 @dataclass(frozen=True)
 class Diagnosis:
+    """`line` counts from 1. It is None, and `evidence` is empty, when the log does not hold the error."""
+
     cause: str
     line: int | None
     evidence: str
@@ -22,9 +28,11 @@ class Diagnosis:
 def diagnose(path: str) -> Diagnosis:
     try:
         with open(path, encoding="utf-8-sig", errors="replace", newline="") as stream:
-            return _diagnose(stream, path)
+            return _diagnose(stream, escape(path))
     except OSError as error:
-        raise Refusal(f"{path} cannot be read.", f"{error.strerror}.", "Give the path of a log file.") from error
+        missing = isinstance(error, FileNotFoundError)
+        problem = f"{escape(path)} {'does not exist' if missing else 'cannot be read'}."
+        raise Refusal(problem, f"{error.strerror}.", "Give the path of a log file that you can read.") from error
 
 
 def diagnose_text(text: str) -> Diagnosis:
@@ -32,8 +40,37 @@ def diagnose_text(text: str) -> Diagnosis:
 
 
 def _diagnose(stream: TextIO, name: str) -> Diagnosis:
-    for window in windows(stream, name):
-        if found := re.compile(r"(?m)^.{0,200}[Ee]rror: .{0,200}").search(window.text, window.start):
-            line = window.first_line + window.text.count("\n", 0, found.start())
-            return Diagnosis("undetermined", line, found[0].strip(), "Start from this error.")
-    return Diagnosis("undetermined", None, "", "Save the whole output: COMMAND > build.log 2>&1")
+    culprit = _culprit(finding for window in windows(stream, name) for finding in findings(window))
+    if culprit is None or culprit.weight is Weight.SYMPTOM:
+        return Diagnosis(UNDETERMINED, None, "", culprit.advice if culprit else NO_ERROR)
+    remedy = culprit.advice or REMEDIES.get(culprit.cause, NO_RULE)
+    if culprit.symbol:
+        remedy = f"The missing symbol is {culprit.symbol}. {remedy}"
+    return Diagnosis(culprit.cause, culprit.line, culprit.evidence, remedy)
+
+
+def _culprit(found: Iterable[Finding]) -> Finding | None:
+    """The first real error, which ends the reading; failing that, the best of what is left."""
+    kept: dict[Weight, Finding] = {}
+    for finding in found:
+        weight = finding.weight
+        if weight is Weight.VERDICT:
+            return _best(kept.get(Weight.CAUGHT), kept.get(Weight.PROBE), finding)
+        if weight is Weight.ERROR:
+            return _best(kept.get(Weight.CAUGHT), finding)
+        if weight is Weight.SYMPTOM and Weight.CAUGHT in kept:
+            break
+        if weight is Weight.PROGRESS:
+            for harmless in (Weight.PROBE, Weight.HINT, Weight.CAUGHT):
+                kept.pop(harmless, None)
+        elif weight not in kept or (finding.named and not kept[weight].named):
+            kept[weight] = finding
+    probe, symptom = kept.get(Weight.PROBE), kept.get(Weight.SYMPTOM)
+    if probe and symptom and not probe.named:
+        probe = None
+    return kept.get(Weight.CAUGHT) or _best(probe, kept.get(Weight.HINT)) or symptom
+
+
+def _best(*candidates: Finding | None) -> Finding | None:
+    """The first with a known cause, or else the first."""
+    return min(filter(None, candidates), key=lambda finding: not finding.named, default=None)

@@ -30,6 +30,10 @@ _PREFIXES = (
     r"\[rank\d+\]: ?",  # PyTorch
 )
 _PREFIX = re.compile(rf"\n(?:{'|'.join(_PREFIXES)}){{1,4}}")
+# In a flattened log, the two prefixes that nothing else resembles still show where lines began.
+_INNER_PREFIX = re.compile(r" (?:#\d+ \d+\.\d+|20\d\d-\d\d-\d\dT[\d:.]{8,18}Z)(?= )")
+# What JSON makes of a log, as in Ansible's output. A carriage return ends a line without counting as one.
+_RESPELLED = {"\\n": "\r", '\\"': '"', "\\u2018": "\u2018", "\\u2019": "\u2019"}
 
 
 @dataclass(frozen=True)
@@ -84,9 +88,11 @@ def _plain(block: str) -> str:
     for spelled in _SPELLED_ESCAPES:
         block = block.replace(spelled, "\x1b[")
     block = _BARE_COLOUR.sub("", _TERMINAL_CODE.sub("", block))
-    # A carriage return ends a line without counting as one, which also suits the \n inside Ansible's JSON.
-    block = block.replace("\\n", "\r").replace("\xa0", " ").replace("\0", "")
-    return _PREFIX.sub("\n", block)
+    if "\\" in block:
+        for spelled, meant in _RESPELLED.items():
+            block = block.replace(spelled, meant)
+    block = block.replace("\xa0", " ").replace("\0", "")
+    return _INNER_PREFIX.sub("\r", _PREFIX.sub("\n", block))
 
 
 def _require_text(block: str, name: str) -> None:

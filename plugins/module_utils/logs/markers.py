@@ -1,0 +1,170 @@
+"""How tools mark errors, whatever the cause, and what only looks like one.
+
+The whole log is searched for these, so each pattern begins with literal text. A match of a symptom or of noise hides
+every marker that it covers.
+"""
+
+from __future__ import annotations
+
+from .rules import UNDETERMINED, Weight, rules
+
+FRAMEWORK = r"(?i:tensorflow|pytorch|mxnet)"
+# The shell's status for a command that does not exist: the caller needed it.
+EXIT_127 = r"(?:Error|status|code|code=|return code:) ?127\b"
+_NOT_A_FIGURE = r"(?!\s+[-+]?[\d.]+(?:e-?\d+)?%?[\s,])"
+_STOPPED_MAKE = r"(?=\s+g?make\S*: \*\*\*)"
+_WITHIN_PROSE = r"(?<![a-z]\s{0})"
+
+ERRORS = (
+    *rules(
+        UNDETERMINED,
+        # Compilers, linkers and build tools.
+        r"error(?<![\w-]error)" + _WITHIN_PROSE.format("error") + r"(?: [A-Z]*#?\d+(?:-D)?)?:(?=\s)" + _NOT_A_FIGURE,
+        r"fatal error:",
+        r"internal compiler error:",
+        r"catastrophic error:",
+        r"nvcc (?:fatal|error) :",
+        r"ptxas (?:fatal|error) :",
+        r"Error(?<=:\sError):",
+        r"undefined reference to",
+        r"multiple definition of",
+        r"cannot find (?:-l|\S+\.(?:o|a|so)\b)",
+        r"relocation R_\w+ against",
+        r"error adding symbols",
+        r"final link failed",
+        r"file format not recognized",
+        r"CMake Error\b",
+        r"\*\*\* (?:No rule to make|No targets|missing separator|[^\r\n]{1,200}\.\s\sStop\.)",
+        r"fatal(?<!\w\sfatal): ",
+        r"cannot (?:create|touch|open|move)[^\r\n]{1,400}?: Permission denied",
+        rf"Permission denied{_STOPPED_MAKE}",
+        rf"No such file or directory{_STOPPED_MAKE}",
+        # Python and pip.
+        r"Traceback \(most recent call last\):(?:(?!Traceback \().){1,6000}?[\r\n]\s{0,40}"
+        r"(?:\w+\.)*[A-Z]+[a-z]\w*(?P<at>)(?=:\s|[\r\n]|\Z)",
+        r"Error(?<=[A-Za-z]Error):(?=\s)",
+        r"Exception:(?=\s)",
+        r"ERROR(?<![\w-]ERROR)(?::(?!:)|\s\s|\]\s)",
+        r"UCX ERROR",
+        r"Error" + _WITHIN_PROSE.format("Error") + r"(?<![\w:]Error):(?=\s)" + _NOT_A_FIGURE,
+        # The loader, the kernel and C++.
+        r"undefined symbol:",
+        r"error while loading shared libraries:",
+        r"cannot open shared object file",
+        r"version '[A-Z]\w*_[\d.]+' not found",
+        r"terminate called (?:after|without)",
+        r"Check failed:",
+        r"Segmentation fault",
+        r"Bus error",
+        r"Killed(?=[\r\n]|\Z| \(signal)",
+        r"Assertion '.{1,300}?' failed",
+        # Launchers.
+        r"ssh: (?:connect|Could)",
+        r"kex_exchange_identification:",
+        r"Fatal error in \w+:",
+        r"\*\*\* An error occurred in",
+        r"execvp error on file",
+        r"unable to connect to server",
+        r"There are not enough slots",
+        r"was unable to (?:launch|find) the specified",
+        r"No components were able to be opened",
+    ),
+    *rules(UNDETERMINED, r"not found(?<=:\snot\sfound)", r"command not found", near=EXIT_127),
+    # Scripts survive these all the time.
+    *rules(
+        UNDETERMINED,
+        r"not found(?<=:\snot\sfound)",
+        r"command not found",
+        r"No such file or directory",
+        r"Permission denied",
+        r"error(?<=[a-z]\serror):(?=\s)" + _NOT_A_FIGURE,
+        weight=Weight.HINT,
+    ),
+)
+
+NOISE = rules(
+    UNDETERMINED,
+    r"Could not load dynamic library .{1,400}?No such file or directory",
+    r"unable to open mca_\w+:.{1,400}?\(ignored\)",
+    r"ERROR: ld\.so: object .{1,400}?: ignored",
+    r"ERROR: pip's dependency resolver",
+    r"ERROR: \S+ \S+ (?:has requirement|requires \S+ which is not installed)",
+    r"fatal: (?:[Nn]ot a git repository|No names found|no tag exactly matches|No tags can describe)",
+    r"Unable to register \w+ factory",
+    r"setpgid\S* failed in parent .{1,80}?Permission denied",
+    r"Test Error:",
+    weight=Weight.NOISE,
+)
+
+PROGRESS = rules(
+    UNDETERMINED,
+    r"Building (?:C|CXX|CUDA) object",
+    r"Built target",
+    r"-- (?:Configuring done|Build files have been written)",
+    r"building '[\w.]+' extension",
+    r"test_compile/\w+\.cc -o",
+    rf"-- Could NOT find {FRAMEWORK}",
+    r"Successfully built",
+    r"Building wheel for horovod",
+    r"config\.status: creating",
+    weight=Weight.PROGRESS,
+)
+
+_FROM_THE_BUILD = (
+    "A compile step failed, but its error is not here: parallel jobs print it long before the last lines. "
+    "Save the whole output, with one job if possible: MAKEFLAGS=-j1 pip install -v PACKAGE > build.log 2>&1"
+)
+_FROM_PIP = (
+    "pip says that a build failed, but what the build printed is not here. "
+    "Save all of it: pip install -v PACKAGE > build.log 2>&1"
+)
+_FROM_THE_LAUNCHER = (
+    "The launcher says that a process ended, but not why. Save both streams of a verbose launch (Hydra: "
+    "mpiexec -verbose; Open MPI: mpirun --mca plm_base_verbose 10), and try `ssh HOST true` for each host."
+)
+
+SYMPTOMS = (
+    *rules(
+        UNDETERMINED,
+        r"\*\*\* \[",
+        r"ninja: build stopped",
+        r"collect2: error: ld returned",
+        r"error: linker command failed",
+        r"error: [Cc]ommand '[^\r\n]{1,600}?' (?:failed with exit|returned non-zero)",
+        r"RuntimeError: Error (?:compiling objects|building extension)",
+        r"CMake Error at \S+\.o(?:\.\w+)?\.cmake:\d+ \(message\): Error generating",
+        weight=Weight.SYMPTOM,
+        advice=_FROM_THE_BUILD,
+    ),
+    *rules(
+        UNDETERMINED,
+        r"CalledProcessError:",
+        r"Configuring incomplete, errors occurred",
+        r"fatal: \[[^\]]{1,200}\]: FAILED",
+        weight=Weight.SYMPTOM,
+        advice="A command failed, but its own error is not here. Save the whole output from the first line, "
+        "and give pip -v: COMMAND > build.log 2>&1",
+    ),
+    *rules(
+        UNDETERMINED,
+        r"error: (?:subprocess-exited-with-error|metadata-generation-failed|legacy-install-failure|failed-wheel-\w+)",
+        r"ERROR: (?:ERROR: )?(?:Failed (?:building|to build|cleaning)|Could not build wheels|Command )",
+        r"ERROR: (?:failed to (?:solve|build)|process \S+ |Job failed|build failed)",
+        weight=Weight.SYMPTOM,
+        advice=_FROM_PIP,
+    ),
+    *rules(
+        UNDETERMINED,
+        r"HYD\w{1,60} \(",
+        r"BAD TERMINATION OF ONE",
+        r"RTE was unable to reliably start",
+        r"RTE has lost communication",
+        r"Primary job terminated normally",
+        r"detected that one or more processes exited",
+        r"ChildFailedError:",
+        r"ERROR:torch\.distributed\.elastic\S+ \(exitcode",
+        r"RuntimeError: (?:mpirun failed with exit code|Horovod detected that one or more)",
+        weight=Weight.SYMPTOM,
+        advice=_FROM_THE_LAUNCHER,
+    ),
+)
