@@ -1,0 +1,9 @@
+---
+- name: Check the inventory
+  ansible.builtin.import_playbook: _fleet.yml
+
+- name: List or empty each host's quarantine
+  hosts: mpi_cluster
+  gather_facts: false
+  roles:
+    - rankzero.stack.quarantine

@@ -1,0 +1,151 @@
+"""Compares the wanted entries with the host and the journal, and makes up the difference."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import pwd
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from ..changes import Entry
+from ..errors import Refusal
+from . import blocks, moves, operation, places, transfer
+from .edits import LARGEST_FILE, Edit
+from .placements import Folder, Placement
+from .steps import Blocked, Step
+from .store import BEGUN, DONE, Journal, Record
+
+KINDS = ("directory", "file", "link", "block")
+
+
+@dataclass(frozen=True)
+class Change:
+    """Makes `step` hold, updating `record` if an earlier switch made one. Without a step, undoes the record."""
+
+    step: Folder | Placement | Edit | None
+    record: Record | None
+    path: str
+    before: str
+    after: str
+
+
+def plan(journal: Journal, entries: Sequence[Entry]) -> list[Change]:
+    """Read-only. Entries that are no longer wanted go last, so that no link dangles meanwhile."""
+    active = {
+        _key(record.step): record
+        for record in journal.records
+        if record.state in (BEGUN, DONE) and record.step.ROLE == "activation"
+    }
+    wanted: dict[tuple[str, str], Folder | Placement | Edit] = {}
+    for entry in entries:
+        with operation.explaining(f"The work on {entry.path}"):
+            step = _step(entry)
+        if _key(step) in wanted and not isinstance(step, Folder):
+            raise Refusal(f"{entry.path} is listed twice.", "Two entries of one kind name it.", "Leave one out.")
+        for folder in reversed(moves.parents(step.path)):
+            if (folder, "folder") in active or not os.path.lexists(folder):
+                wanted.setdefault((folder, "folder"), _parent(folder, entry))
+        wanted[_key(step)] = step
+    changes = [_compare(journal, step, active.get(key)) for key, step in wanted.items()]
+    dropped = [
+        Change(None, record, key[0], record.step.describe() + "\n", "")
+        for key, record in reversed(active.items())
+        if key not in wanted
+    ]
+    return [*filter(None, changes), *dropped]
+
+
+def carry_out(journal: Journal, changes: list[Change]) -> list[str]:
+    """Returns remarks for the user."""
+    remarks = []
+    for change in changes:
+        if change.step and change.record:
+            change.record.become(BEGUN)
+            change.record.step = change.step
+            change.record.save()
+            operation.finish(change.record)
+        elif change.step:
+            operation.perform(journal, change.step)
+        elif change.record:
+            try:
+                remarks += operation.undo(change.record)
+            except Blocked as reason:
+                remarks.append(f"{change.record.step.describe()} could not be undone: {reason}")
+    return remarks
+
+
+def _key(step: Step) -> tuple[str, str]:
+    return vars(step)["path"], step.position if isinstance(step, Edit) else step.KIND
+
+
+def _step(entry: Entry) -> Folder | Placement | Edit:
+    places.require_plain(entry.path)
+    if entry.kind not in KINDS or entry.position not in blocks.POSITIONS or f" {blocks.MARK} end <<<" in entry.content:
+        raise Refusal(
+            f"The entry for {entry.path} is not understood.",
+            f"Its kind is {entry.kind!r} and its position {entry.position!r}, or its content holds a marker.",
+            f"Use one of {KINDS}, and one of {blocks.POSITIONS}.",
+        )
+    account = _account(entry)
+    if entry.kind == "block":
+        user = account.pw_uid or places.steward(entry.path)
+        with places.acting_as(user):
+            return Edit(entry.path, entry.position, entry.content, entry.mode, user, not os.path.exists(entry.path))
+    path = places.resolve(entry.path)
+    if entry.kind == "directory":
+        return Folder(path, entry.mode | (entry.mode & 0o444) >> 2, account.pw_uid, account.pw_gid)
+    return Placement(path, entry.kind == "link", entry.content, entry.mode, account.pw_uid, account.pw_gid)
+
+
+def _account(entry: Entry) -> pwd.struct_passwd:
+    try:
+        return pwd.getpwnam(entry.owner)
+    except KeyError:
+        raise Refusal(
+            f"There is no user {entry.owner!r} to own {entry.path}.",
+            "The host has no such account.",
+            "Name one that exists.",
+        ) from None
+
+
+def _parent(folder: str, entry: Entry) -> Folder:
+    """A missing folder belongs to the entry's owner only within that owner's own folders."""
+    account = _account(entry)
+    ids = (account.pw_uid, account.pw_gid) if places.steward(folder) == account.pw_uid else (0, 0)
+    return Folder(places.resolve(folder), 0o755, *ids)
+
+
+def _compare(journal: Journal, step: Folder | Placement | Edit, record: Record | None) -> Change | None:
+    if isinstance(step, Edit):
+        before, after = step.preview(journal.host or "this-host")
+        unrecorded = record is None and blocks.find(before, step.position)
+        if before == after and not unrecorded:
+            return None
+        return Change(step, record, step.path, os.fsdecode(before), os.fsdecode(after))
+    if isinstance(step, Folder):
+        with places.acting_as(step.uid if places.steward(step.path) == step.uid else 0):
+            if os.path.isdir(step.path):
+                return None
+            if os.path.lexists(step.path):
+                raise Refusal(f"{step.path} has to be a folder.", "Something else has that name.", "Move it away.")
+        return Change(step, record, step.path, "", "a folder\n")
+    present = step.present()
+    if present == step.fingerprint():
+        return None
+    if transfer.is_folder(step.path):
+        raise Refusal(f"{step.path} has to be a file or a link.", "A folder has that name.", "Move it away.")
+    if record and isinstance(earlier := record.step, Placement):
+        versions = [version for version in (*earlier.versions, earlier.fingerprint()) if version == present]
+        step = replace(step, original=earlier.original, versions=versions)
+    else:
+        step = replace(step, original=present)
+    return Change(step, record, step.path, _shown(step.path), f"-> {step.content}\n" if step.is_link else step.content)
+
+
+def _shown(path: str) -> str:
+    if os.path.islink(path):
+        return f"-> {os.readlink(path)}\n"
+    with contextlib.suppress(OSError), open(os.open(path, os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
+        return os.fsdecode(file.read(LARGEST_FILE) or b"")
+    return ""

@@ -1,0 +1,139 @@
+"""The step that installs Debian packages."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from .. import commands
+from ..errors import Refusal
+from . import debs, dpkg
+from .dpkg_removal import remove
+from .steps import Blocked, Step, call, failure, is_disk_full, some
+from .store import Record
+
+_INSTALL = ["apt-get", "install", "--yes", "--no-install-recommends", "--no-remove", "--no-upgrade"]
+_SETTINGS = ["-oDpkg::Options::=--force-confold", "-oDpkg::Use-Pty=false", "-oAPT::Get::AutomaticRemove=false"]
+_PLANNED = re.compile(r"^Inst ([^\s:]+)\S* (?:\[\S+\] )?\((\S+) .*?\[(\w+)\]\)", re.MULTILINE)
+
+
+@dataclass
+class AptInstallation(Step):
+    KIND = "apt"
+    ROLE = "preparation"
+    RESUMES = False
+
+    wanted: list[str]
+    versions: dict[str, str]  # of everything that apt installs or upgrades
+    upgraded: dict[str, debs.Saved]  # as they were
+    configured: list[str]  # new packages whose conffiles were there already
+    automatic: list[str] = field(default_factory=list)  # known once apt has ended
+
+    def describe(self) -> str:
+        return f"{some(self.wanted)} ({len(self.versions)} packages in all)"
+
+    def require_tools(self) -> None:
+        dpkg.require_unlocked()
+
+    def apply(self, record: Record) -> None:
+        for package in dpkg.named(self.upgraded, dpkg.packages()):
+            debs.save(package, record.make_slot())
+        call([*_INSTALL, *_SETTINGS, "--no-download", *self.wanted], env=dpkg.QUIET)
+        self.automatic = sorted(dpkg.automatic(dpkg.packages()).intersection(self.versions))
+        record.save()
+
+    def undo(self, record: Record) -> list[str]:
+        known = dpkg.packages()
+        new = {key: known[key] for key in self.versions if key in known and key not in self.upgraded}
+        upgrades = [package for package in dpkg.named(self.upgraded, known) if self._is_our_upgrade(package)]
+        kept = self._needed(new, known, reverted=upgrades)
+        if reason := self._reason_to_keep(upgrades, known, leaving=set(new) - set(kept)):
+            kept, upgrades = self._needed(new, known, reverted=[]), []
+        leaving = [package for key, package in new.items() if key not in kept]
+        to_keep_settings = [one.key for one in leaving if one.key in self.configured or _has_edited_conffile(one)]
+        remove(to_keep_settings, "--force-depends")
+        remove([one.key for one in leaving if one.key not in to_keep_settings], "--force-depends", action="--purge")
+        self._downgrade(upgrades, record)
+        remarks = [f"{new[key].name} stays installed: {why}" for key, why in kept.items() if why]
+        return remarks + ([reason] if reason else [])
+
+    def _is_our_upgrade(self, package: dpkg.Package) -> bool:
+        return package.version == self.versions[package.key] or not package.is_configured
+
+    def _needed(
+        self, new: dict[str, dpkg.Package], known: dict[str, dpkg.Package], reverted: list[dpkg.Package]
+    ) -> dict[str, str]:
+        """The new packages that have to stay. Those that stay only for others among them have no reason."""
+        present = [package for package in new.values() if package.has_files]
+        automatic = dpkg.automatic(known) if self.automatic else set()
+        kept = {one.key: "it was put on hold" for one in present if one.selection == "hold"}
+        asked_for = (one.key for one in present if one.key in self.automatic and one.key not in automatic)
+        kept.update(dict.fromkeys(asked_for, "it was asked for by name since"))
+        staying = [one for one in known.values() if one.has_files and (one.key not in new or one.key in kept)]
+        names = {name for package in staying for name in package.provides}
+        for package in staying:  # grows
+            for group in [] if package in reverted else package.needs:
+                if names.isdisjoint(relation.name for relation in group) and (found := dpkg.providers(group, present)):
+                    kept[found[0].key] = "" if package.key in new else f"{package.name} needs it"
+                    staying.append(found[0])
+                    names |= found[0].provides
+        return kept
+
+    def _reason_to_keep(self, upgrades: list[dpkg.Package], known: dict[str, dpkg.Package], leaving: set[str]) -> str:
+        earlier = {package.name: self.upgraded[package.key]["version"] for package in upgrades}
+        for package in known.values():
+            if package.has_files and package.key not in leaving and package.name not in earlier:
+                for group in package.needs:
+                    if all(one.name in earlier and not one.allows(earlier[one.name]) for one in group):
+                        return f"the upgrade of {some(sorted(earlier))} stays: {package.name} needs it"
+        return ""
+
+    def _downgrade(self, upgrades: list[dpkg.Package], record: Record) -> None:
+        saved = {package.key: self.upgraded[package.key] for package in upgrades}
+        if saved and (complaints := debs.install(saved, record.slot)):
+            raise failure("dpkg", complaints) if is_disk_full(complaints) else Blocked(" ".join(complaints.split()))
+        for package in dpkg.named(self.upgraded, dpkg.packages()):
+            if package.version == self.upgraded[package.key]["version"]:
+                debs.finish(self.upgraded[package.key])
+
+
+def missing(names: Sequence[str]) -> list[str]:
+    provided = {name for one in dpkg.packages().values() if one.is_configured for name in (one.key, *one.provides)}
+    return [name for name in names if name not in provided]
+
+
+def plan(names: list[str]) -> AptInstallation:
+    """Also downloads the packages, so that what the network can spoil comes before the first change."""
+    known = dpkg.packages()
+    dpkg.require_unlocked()
+    dpkg.require_sound(known)
+    download = [*_INSTALL, *_SETTINGS, "--download-only", *names]
+    if commands.run(download, env=dpkg.QUIET).returncode:  # the lists are missing or out of date
+        update = commands.run(["apt-get", "update"], env=dpkg.QUIET)
+        if (done := commands.run(download, env=dpkg.QUIET)).returncode:
+            if is_disk_full(done.stderr):
+                raise failure("apt-get", done.stderr)
+            raise Refusal(
+                f"apt cannot install {some(names)} without removing anything.",
+                " ".join((update.stderr + done.stdout[-600:] + done.stderr).split())[-1500:],
+                "Check the host's apt sources and network, or install these packages yourself.",
+            )
+    planned = _PLANNED.findall(call([*_INSTALL, *_SETTINGS, "--simulate", *names], env=dpkg.QUIET))
+    versions = {f"{name}:{arch}": version for name, version, arch in planned}
+    return AptInstallation(
+        names,
+        versions,
+        upgraded={package.key: debs.describe(package) for package in dpkg.named(versions, known)},
+        configured=[key for key in versions if key in known and known[key].state == "config-files"],
+    )
+
+
+def _has_edited_conffile(package: dpkg.Package) -> bool:
+    for path, shipped in package.conffiles.items():
+        with contextlib.suppress(FileNotFoundError), open(path, "rb") as file:
+            if shipped not in ("newconffile", hashlib.md5(file.read(), usedforsecurity=False).hexdigest()):
+                return True
+    return False

@@ -1,0 +1,125 @@
+"""The step that removes Debian packages."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from ..errors import Refusal
+from . import debs, dpkg, places, transfer
+from .steps import Blocked, Step, call, failure, is_disk_full, some
+from .store import Record
+
+
+@dataclass
+class DpkgRemoval(Step):
+    """Removed, never purged: conffiles stay where they are."""
+
+    KIND = "dpkg"
+    ROLE = "purge"
+
+    packages: dict[str, debs.Saved]
+    automatic: list[str]
+    # What they need and was installed automatically. It is marked manual while they are away, since after an
+    # `apt autoremove` they could not be restored offline.
+    pinned: list[str]
+
+    def describe(self) -> str:
+        return "dpkg: " + ", ".join(f"{key.split(':')[0]} {saved['version']}" for key, saved in self.packages.items())
+
+    def files(self) -> list[str]:
+        return [places.resolve(path) for saved in self.packages.values() for path in saved["fingerprints"]]
+
+    def room(self) -> int:
+        return sum(transfer.size(path) + 1024 for path in self.files())
+
+    def require_tools(self) -> None:
+        dpkg.require_unlocked()
+
+    def apply(self, record: Record) -> None:
+        present = dpkg.named(self.packages, dpkg.packages())
+        for package in present:
+            if package.version != self.packages[package.key]["version"]:
+                raise Refusal(f"{package.name} is not what was inspected.", "It was upgraded since.", "Run again.")
+            debs.save(package, record.make_slot())
+        dpkg.mark("manual", self._still_installed(self.pinned))
+        remove([package.key for package in present])
+
+    def obstacles(self, record: Record) -> list[str]:
+        known, found = dpkg.packages(), []
+        for key, saved in self.packages.items():
+            if (package := known.get(key)) and package.has_files:
+                if package.is_configured and (package.version != saved["version"] or debs.differing(saved)):
+                    found.append(f"another {package.name} ({package.version}) has been installed since")
+            else:
+                found += [f"{path} has appeared since" for path in debs.differing(saved)]
+        return found
+
+    def undo(self, record: Record) -> list[str]:
+        if found := self.obstacles(record):
+            raise Blocked(some(found))
+        if absent := self._unconfigured():
+            complaints = debs.install({key: self.packages[key] for key in absent}, record.slot)
+            if is_disk_full(complaints):
+                raise failure("dpkg", complaints)
+            if self._unconfigured():
+                remove(absent)
+                raise Blocked(" ".join(complaints.split())[:1000])
+        else:
+            dpkg.run("--configure", "--pending")  # the triggers of an interrupted run
+        for saved in self.packages.values():
+            debs.finish(saved)
+        call(["dpkg", "--set-selections"], stdin="".join(f"{key} install\n" for key in self._deselected()))
+        dpkg.mark("auto", self._still_installed(self.automatic + self.pinned))
+        return []
+
+    def _unconfigured(self) -> list[str]:
+        known = dpkg.packages()
+        return [key for key in self.packages if key not in known or not known[key].is_configured]
+
+    def _deselected(self) -> list[str]:
+        return [
+            package.key for package in dpkg.named(self.packages, dpkg.packages()) if package.selection == "deinstall"
+        ]
+
+    @staticmethod
+    def _still_installed(keys: list[str]) -> list[str]:
+        return [package.key for package in dpkg.named(keys, dpkg.packages())]
+
+
+def remove(keys: list[str], *options: str, action: str = "--remove") -> None:
+    """Also ends what a killed dpkg left half-done."""
+    if keys:
+        call(["dpkg", "--force-remove-reinstreq", *options, action, *keys], env=dpkg.QUIET)
+    dpkg.run("--configure", "--pending")
+
+
+def plan(names: Iterable[str]) -> DpkgRemoval | None:
+    known = dpkg.packages()
+    targets = dpkg.named(names, known)
+    if not targets:
+        return None
+    dpkg.require_unlocked()
+    dpkg.require_sound(known)
+    if held := [package.name for package in targets if package.selection == "hold"]:
+        raise Refusal(
+            f"Held packages would be removed: {some(held)}.",
+            "Someone marked them with `apt-mark hold`.",
+            f"Run `apt-mark unhold {' '.join(held)}`, or keep them with rankzero_conflicts: shadow.",
+        )
+    keys = [package.key for package in targets]
+    trial = dpkg.run("--no-act", f"--log={os.devnull}", "--remove", *keys)
+    if trial.returncode:
+        raise Refusal(
+            f"dpkg will not remove {some([package.name for package in targets])}.",
+            " ".join(trial.stderr.split())[:1000],
+            "Run the playbook again, so that it plans from what is installed now.",
+        )
+    needed = {other.key for one in targets for group in one.needs for other in dpkg.providers(group, known.values())}
+    automatic = dpkg.automatic(known)
+    return DpkgRemoval(
+        {package.key: debs.describe(package) for package in targets},
+        automatic=sorted(automatic.intersection(keys)),
+        pinned=sorted((automatic & needed).difference(keys)),
+    )

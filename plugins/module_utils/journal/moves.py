@@ -1,0 +1,151 @@
+"""Steps that move paths into the quarantine as they are."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from ..changes import identity
+from ..errors import Refusal
+from . import places, transfer
+from .steps import Blocked, Step, some
+from .store import DONE, FOLDER, Journal, Record, write
+
+
+@dataclass
+class Move(Step):
+    """Path number N is held as `<slot>/N`."""
+
+    KIND = "move"
+    ROLE = "purge"
+
+    paths: list[str]
+    # Of every path that is no folder.
+    identities: dict[str, str] = field(default_factory=dict)
+    # Folders, deepest first, that follow the paths if they are empty by then.
+    emptied: list[str] = field(default_factory=list)
+
+    def describe(self) -> str:
+        return some(self.paths)
+
+    def files(self) -> list[str]:
+        return self.paths
+
+    def room(self) -> int:
+        device = os.stat(FOLDER if os.path.exists(FOLDER) else os.path.dirname(FOLDER)).st_dev
+        total = 0
+        for path in self.paths:
+            with contextlib.suppress(FileNotFoundError):
+                total += transfer.size(path) if os.stat(os.path.dirname(path)).st_dev != device else 0
+        return total
+
+    def apply(self, record: Record) -> None:
+        record.make_slot()
+        for number, (path, held, tag) in enumerate(self._items(record)):
+            if not os.path.lexists(held):
+                if number < len(self.paths):
+                    self._require_unchanged(path)
+                elif os.path.lexists(path) and (not transfer.is_folder(path) or os.listdir(path)):
+                    continue
+            transfer.take(path, held, tag)
+        transfer.sync(record.slot)
+
+    def obstacles(self, record: Record) -> list[str]:
+        items = self._items(record)
+        returning = {path for path, held, _ in items if os.path.lexists(held) and not os.path.lexists(path)}
+        return [
+            obstacle
+            for path, held, _ in items
+            if os.path.dirname(path) not in returning
+            for obstacle in transfer.obstacles(held, path)
+        ]
+
+    def undo(self, record: Record) -> list[str]:
+        items = reversed(self._items(record))
+        if found := [obstacle for path, held, tag in items for obstacle in transfer.put_back(held, path, tag)]:
+            raise Blocked(some(found))
+        return []
+
+    def _items(self, record: Record) -> list[tuple[str, str, str]]:
+        return [
+            (path, f"{record.slot}/{number}", f"{record.journal.host}-{record.number}-{number}")
+            for number, path in enumerate(self.paths + self.emptied)
+        ]
+
+    def _require_unchanged(self, path: str) -> None:
+        if path in self.identities:
+            with contextlib.suppress(FileNotFoundError), places.pinned(path) as name:
+                if identity(os.lstat(name)) != self.identities[path]:
+                    raise changed_since(path)
+
+
+@dataclass
+class Leftover(Move):
+    """What is in the way but not ours to delete. It stays until the quarantine is emptied."""
+
+    KIND = "leftover"
+    ROLE = "leftover"
+
+
+def set_aside(journal: Journal, paths: list[str], content: bytes | None = None) -> str:
+    """Keep the paths, or just this content of one path, as a leftover. Returns where."""
+    record = journal.begin(Leftover(paths) if content is None else Version(paths))
+    if content is None:
+        record.step.apply(record)
+    else:
+        write(f"{record.make_slot()}/0", content)
+    record.become(DONE)
+    return record.slot
+
+
+@dataclass
+class Version(Leftover):
+    """A copy of a file that stays in place."""
+
+    KIND = "version"
+
+    def describe(self) -> str:
+        return f"an edited version of {self.paths[0]}"
+
+    def apply(self, record: Record) -> None:
+        """An interrupted copy is made again by the step that wanted it."""
+
+
+def unowned(paths: Iterable[str]) -> Move | None:
+    """The step for these paths, or None if all are gone."""
+    real = set()
+    for path in paths:
+        places.require_expendable(path)
+        real.add(places.resolve(path))
+    present = [path for path in sorted(real) if os.path.lexists(path) and real.isdisjoint(parents(path))]
+    for path in present:
+        if mounts := places.mounts_within(path):
+            raise Refusal(f"{path} cannot be moved.", f"{mounts[0]} is a mount point.", "Unmount it, or keep the copy.")
+    return Move(present, identities_of(present)) if present else None
+
+
+def identities_of(paths: Iterable[str]) -> dict[str, str]:
+    found = {}
+    for path in paths:
+        with contextlib.suppress(FileNotFoundError):
+            if not transfer.is_folder(path):
+                found[path] = identity(os.lstat(path))
+    return found
+
+
+def parents(path: str) -> list[str]:
+    """Nearest first, without the root."""
+    found = []
+    while (path := os.path.dirname(path)) != "/":
+        found.append(path)
+    return found
+
+
+def changed_since(path: str) -> Refusal:
+    return Refusal(
+        f"{path} is not what was inspected.",
+        "It was changed or replaced after the plan was made.",
+        "Run the playbook again, so that it plans from what is there now.",
+    )

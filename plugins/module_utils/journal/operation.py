@@ -1,0 +1,128 @@
+"""One run under the host's lock: recovery first, then steps that are each written ahead."""
+
+from __future__ import annotations
+
+import contextlib
+import errno
+import os
+from collections.abc import Iterator
+
+from ..errors import Refusal
+from ..paths import escape
+from ..scan import running
+from . import linker
+from .alternatives import Alternatives
+from .apt_installation import AptInstallation
+from .dpkg_removal import DpkgRemoval
+from .edits import Edit
+from .environments import EnvironmentRemoval
+from .moves import Leftover, Move, Version
+from .placements import Folder, Parent, Placement, Tree
+from .rpms import DnfInstallation, RpmRemoval
+from .steps import FREE_SPACE, Blocked, Step, some
+from .store import BEGUN, BLOCKED, DONE, DROPPED, FOLDER, UNDOING, Journal, Record
+
+_STEPS: tuple[type[Step], ...] = (
+    *(Move, EnvironmentRemoval, RpmRemoval, DpkgRemoval, Alternatives, Leftover, Version),
+    *(Folder, Placement, Edit, linker.Refresh, Parent, Tree, AptInstallation, DnfInstallation),
+)
+_KINDS = {step.KIND: step for step in _STEPS}
+
+
+@contextlib.contextmanager
+def opened(*, read_only: bool) -> Iterator[Journal]:
+    """The journal, locked unless read-only. What the system refuses comes out as a `Refusal`."""
+    journal = Journal(_KINDS)
+    try:
+        with (
+            explaining(f"The work in {FOLDER}"),
+            contextlib.nullcontext(journal.read()) if read_only else journal.locked(),
+        ):
+            yield journal
+    except Refusal as refusal:
+        raise Refusal(*map(escape, (refusal.problem, refusal.cause, refusal.remedy))) from None
+
+
+@contextlib.contextmanager
+def explaining(subject: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        named = isinstance(error.filename, str) and not error.filename.startswith("/proc/self/")
+        cause = f"{error.strerror}: {error.filename}." if named else f"{error.strerror or error}."
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise Refusal(f"{subject} ran out of disk space.", cause, FREE_SPACE) from None
+        remedy = "Run with sudo." if os.geteuid() else "Correct that, then run the same playbook again."
+        raise Refusal(f"{subject} failed.", cause, remedy) from None
+
+
+def start(journal: Journal) -> None:
+    """Call before an operation's first change."""
+    linker.remember_cache(journal)
+    journal.unsettle()
+
+
+def perform(journal: Journal, step: Step) -> Record:
+    """A step that fails is undone."""
+    record = journal.begin(step)
+    try:
+        finish(record)
+    except Refusal:
+        abandon(record)
+        raise
+    return record
+
+
+def finish(record: Record) -> None:
+    with explaining(f"The work on {record.step.describe()}"):
+        record.step.apply(record)
+    record.become(DONE)
+
+
+def undo(record: Record) -> list[str]:
+    record.become(UNDOING)
+    try:
+        with explaining(f"Undoing {record.step.describe()}"):
+            remarks = record.step.undo(record)
+    except Blocked:
+        record.become(BLOCKED)
+        raise
+    record.drop()
+    return remarks
+
+
+def abandon(record: Record) -> None:
+    """Undo after a failure. If that fails too, the record waits for the next run, and the first error is the news."""
+    with contextlib.suppress(Refusal, Blocked, OSError):
+        undo(record)
+
+
+def recover(journal: Journal) -> bool:
+    """Bring every interrupted step to one of its two ends. Returns whether an operation had been interrupted."""
+    pending = journal.pending()
+    for record in reversed(journal.interrupted()):
+        if record.state == DROPPED:
+            record.drop()
+            continue
+        record.step.require_tools()
+        if record.state == BEGUN and record.step.RESUMES:
+            require_unused(record.step.files() if record.step.ROLE == "purge" else [])
+            try:
+                finish(record)
+                continue
+            except Refusal:
+                if record.step.ROLE == "activation":  # it may be an update, whose undoing would take the entry away
+                    record.become(DONE)
+                    continue
+        with contextlib.suppress(Blocked):
+            undo(record)
+    return pending
+
+
+def require_unused(paths: list[str]) -> None:
+    if processes := running.mapped_by(paths):
+        raise Refusal(
+            "A running job uses files that would be purged.",
+            some([f"process {one.pid} of {one.user} ({one.command}) maps {one.path}" for one in processes], 3) + ".",
+            "Let it end, then run again; or remove nothing, with rankzero_conflicts: shadow.",
+        )

@@ -1,0 +1,81 @@
+"""What the stack needs before it is built: distribution packages, and folders to fill."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+from collections.abc import Sequence
+
+from ..commands import SYSTEM_PATH
+from ..errors import Refusal
+from . import apt_installation, dpkg, linker, moves, operation, places, rpms, transfer
+from .placements import Parent, Tree
+from .steps import Step
+from .store import DONE, Journal
+
+_PACKAGE_NAME = re.compile(r"\w[\w.+:-]*(?<!-)")
+
+
+def missing_packages(names: Sequence[str]) -> list[str]:
+    """Read-only. A name that an installed package provides is not missing."""
+    for name in names:
+        if not _PACKAGE_NAME.fullmatch(name):
+            raise Refusal(f"{name!r} is no package name.", "It is empty, or has odd characters.", "Correct it.")
+    if not names:
+        return []
+    if dpkg.manages_host():
+        return apt_installation.missing(names)
+    if shutil.which("rpm", path=SYSTEM_PATH):
+        return rpms.missing(names)
+    raise Refusal("Packages cannot be installed here.", "The host has neither dpkg nor rpm.", "Use one that has.")
+
+
+def pending() -> bool:
+    """Read-only: whether an interrupted operation is waiting."""
+    with operation.opened(read_only=True) as journal:
+        return journal.pending()
+
+
+def prepare(packages: Sequence[str], trees: Sequence[str]) -> bool:
+    """Finish an interrupted operation, install what is missing, and make the trees. Returns whether it did any."""
+    for tree in trees:
+        places.require_expendable(tree)
+    missing_packages(packages)
+    with operation.opened(read_only=False) as journal:
+        recovered = operation.recover(journal)
+        steps = _tree_steps(journal, trees)
+        installation = _installation(missing_packages(packages))
+        if recovered or steps or installation:
+            operation.start(journal)
+            if recovered or installation:
+                linker.refresh(journal)  # before a package's trigger does it unrecorded
+            for step in [*installation, *steps]:
+                operation.perform(journal, step)
+            journal.settle()
+    return bool(recovered or steps or installation)
+
+
+def _installation(names: list[str]) -> list[Step]:
+    if not names:
+        return []
+    step = apt_installation.plan(names) if dpkg.manages_host() else rpms.DnfInstallation(names, rpms.installed())
+    step.require_tools()
+    return [step]
+
+
+def _tree_steps(journal: Journal, trees: Sequence[str]) -> list[Step]:
+    recorded = [one.step.path for one in journal.records if isinstance(one.step, Tree) and one.state == DONE]
+    steps: dict[str, Step] = {}
+    for tree in sorted(os.path.dirname(places.resolve(f"{tree}/-")) for tree in trees):
+        if transfer.is_folder(tree):
+            if tree not in recorded:
+                steps[tree] = Tree(tree, found=sorted(os.listdir(tree)))
+        elif os.path.lexists(tree):
+            raise Refusal(f"{tree} has to be a folder.", "Something else has that name.", "Move it, or choose another.")
+        else:
+            for folder in reversed(moves.parents(tree)):
+                if not os.path.lexists(folder):
+                    steps.setdefault(folder, Parent(folder))
+            steps[tree] = Tree(tree)
+    return list(steps.values())

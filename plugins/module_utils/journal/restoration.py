@@ -1,0 +1,85 @@
+"""Replays the journal backwards."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, field
+
+from . import linker, operation
+from .steps import Blocked, some
+from .store import BLOCKED, DONE, DROPPED, FOLDER, Journal, Record
+
+_ROLES = ("purge", "activation", "preparation")
+
+
+@dataclass
+class Outcome:
+    changed: bool = False
+    undone: dict[str, list[str]] = field(default_factory=lambda: {role: [] for role in _ROLES})
+    remarks: list[str] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+
+    def summary(self, check_mode: bool) -> list[str]:
+        back, out = ("Would put back", "Would take out") if check_mode else ("Put back", "Took out")
+        count = len(self.undone["activation"])
+        lines = [
+            *(f"{back} {what}" for what in self.undone["purge"]),
+            *([f"{out} the activation ({count} files, links, folders and blocks)"] if count else []),
+            *(f"{out} {what}" for what in self.undone["preparation"]),
+            *(f"Note: {remark}" for remark in self.remarks),
+        ]
+        return lines or ["Nothing was undone." if self.problems else "There is nothing to undo."]
+
+
+def restore(*, check_mode: bool = False) -> Outcome:
+    outcome = Outcome()
+    with operation.opened(read_only=check_mode or not os.path.exists(FOLDER)) as journal:
+        outcome.changed = journal.pending()
+        if not check_mode:
+            _tidy(journal)
+        records = [one for one in reversed(journal.records) if one.step.ROLE != "leftover" and one.state != DROPPED]
+        # A package manager that was cut short has to be put right before any other step calls it.
+        records.sort(key=lambda record: record.state in (DONE, BLOCKED) or record.step.KIND not in ("dpkg", "apt"))
+        for record in records:
+            record.step.require_tools()
+        if records and not check_mode:
+            journal.unsettle()
+        for record in records:
+            _undo(record, outcome, check_mode)
+        if journal.pending() and not check_mode:
+            linker.restore_cache(journal)
+            journal.settle()
+    return outcome
+
+
+def _tidy(journal: Journal) -> None:
+    for record in journal.interrupted():
+        if record.state == DROPPED:
+            record.drop()
+        elif record.step.ROLE == "leftover":
+            operation.finish(record)
+
+
+def _undo(record: Record, outcome: Outcome, check_mode: bool) -> None:
+    step, was_blocked = record.step, record.state == BLOCKED
+    try:
+        if not check_mode:
+            outcome.remarks += operation.undo(record)
+        elif not _is_covered(record) and (found := step.obstacles(record)):
+            raise Blocked(some(found))
+    except Blocked as reason:
+        outcome.changed |= not was_blocked
+        kept = f" Ours is kept in {record.slot}." if os.path.isdir(record.slot) else ""
+        outcome.problems.append(f"{step.describe()}: {reason}.{kept}")
+        return
+    outcome.changed = True
+    if step.ROLE in outcome.undone:
+        outcome.undone[step.ROLE].append(step.describe())
+
+
+def _is_covered(record: Record) -> bool:
+    """Whether a later step will have cleared or rebuilt the place by then, so that check mode cannot judge it."""
+    later = [one.step for one in record.journal.records if one.number > record.number and one.step.ROLE != "leftover"]
+    places = {vars(step)["path"] for step in later if step.KIND == "placement"}
+    places.update(path for step in later for path in step.files())
+    return any(path in places or (os.path.dirname(path) in places) for path in record.step.files())

@@ -1,0 +1,56 @@
+"""Purge and activation, as one operation."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from ..changes import Entry, Removal
+from ..errors import Refusal
+from . import activation, linker, operation, purge
+
+
+@dataclass(frozen=True)
+class Outcome:
+    changed: bool
+    purged: list[str]
+    changes: list[activation.Change]
+    remarks: list[str]
+
+
+def switch(
+    removals: Sequence[Removal], entries: Sequence[Entry], expect: Mapping[str, str], *, check_mode: bool = False
+) -> Outcome:
+    with operation.opened(read_only=check_mode) as journal:
+        # The plan saw the host as an interrupted run left it, so these come before recovery changes it.
+        _require_expected(expect)
+        purge.require_unchanged(removals)
+        recovered = journal.pending() if check_mode else operation.recover(journal)
+        # Only recovery can mend a package database that was left half-changed.
+        steps = [] if check_mode and journal.interrupted() else purge.plan(removals)
+        changes = activation.plan(journal, entries)
+        changed, remarks = bool(recovered or steps or changes), []
+        if changed and not check_mode:
+            operation.start(journal)
+            if steps:
+                linker.refresh(journal)  # before a package's trigger does it unrecorded
+            purge.carry_out(journal, steps)
+            remarks = activation.carry_out(journal, changes)
+            linker.refresh(journal)
+            journal.settle()
+        return Outcome(changed, [step.describe() for step in steps], changes, remarks)
+
+
+def _require_expected(expect: Mapping[str, str]) -> None:
+    for path, expected in expect.items():
+        digest = ""
+        with contextlib.suppress(FileNotFoundError), open(path, "rb") as file:
+            digest = hashlib.sha256(file.read()).hexdigest()
+        if digest != expected:
+            raise Refusal(
+                f"{path} is not what the plan was made for.",
+                "Another run changed this host after it was inspected.",
+                "Run the playbook again, so that it plans from what is there now.",
+            )

@@ -1,0 +1,78 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: restore
+short_description: Put the host back as it was before the stack came
+description:
+  - Undoes every step in the journal, newest first, without the network.
+  - It overwrites nothing that appeared since. What it cannot put back stays in the quarantine and is returned in
+    RV(problems); the next call tries again.
+author: The Rankzero authors
+attributes:
+  check_mode: {support: full, description: Says what would be undone and what can be seen to be in the way.}
+  diff_mode: {support: none, description: The return values say what changed.}
+"""
+
+EXAMPLES = r"""
+- name: Undo everything
+  rankzero.stack.restore:
+  register: result
+  failed_when: result is failed or result.problems | length > 0
+"""
+
+RETURN = r"""
+restored:
+  description: What came back from the quarantine.
+  returned: success
+  type: list
+  elements: str
+removed:
+  description: What the stack had added and is now gone.
+  returned: success
+  type: list
+  elements: str
+remarks:
+  description: What was set aside, or stays on purpose.
+  returned: success
+  type: list
+  elements: str
+problems:
+  description: What could not be undone, and why.
+  returned: success
+  type: list
+  elements: str
+summary:
+  description: The lists other than RV(problems), shortened for people.
+  returned: success
+  type: list
+  elements: str
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils.errors import Refusal
+from ..module_utils.journal import restoration
+from ..module_utils.paths import escape
+
+
+def main() -> None:
+    module = AnsibleModule(argument_spec={}, supports_check_mode=True)
+    try:
+        outcome = restoration.restore(check_mode=module.check_mode)
+    except Refusal as refusal:
+        module.fail_json(**refusal.result())
+    lists = {
+        "restored": outcome.undone["purge"],
+        "removed": outcome.undone["activation"] + outcome.undone["preparation"],
+        "remarks": outcome.remarks,
+        "problems": outcome.problems,
+        "summary": outcome.summary(module.check_mode),
+    }
+    module.exit_json(changed=outcome.changed, **{name: list(map(escape, lines)) for name, lines in lists.items()})
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,2 @@
+---
+rankzero_quarantine_empty: nothing  # noqa: var-naming[no-role-prefix]

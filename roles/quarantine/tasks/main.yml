@@ -1,0 +1,10 @@
+---
+- name: Read the quarantine, and empty it if asked to
+  rankzero.stack.quarantine:
+    empty: "{{ rankzero_quarantine_empty }}"
+  become: true
+  register: __quarantine_result
+
+- name: Say what it holds
+  ansible.builtin.debug:
+    msg: "{{ __quarantine_result.summary }}"

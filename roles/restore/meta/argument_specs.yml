@@ -1,0 +1,6 @@
+---
+argument_specs:
+  main:
+    short_description: Put a host back as it was before the stack came
+    description: The host's own journal says what to undo, so there is nothing to set.
+    options: {}
