@@ -15,6 +15,7 @@ from lab import engine
 from lab.images import USER
 
 COLLECTIONS = engine.STATE / "collections"
+STORE = engine.STATE / "store"
 
 # bash stays as process 1 and reaps the orphans that detached builds leave.
 _BOOT = "mkdir -p /run/sshd; ssh-keygen -A; /usr/sbin/sshd; trap exit TERM; sleep infinity & wait"
@@ -66,9 +67,14 @@ class Fleet:
         connection = {
             "ansible_user": USER,
             "ansible_ssh_common_args": f"-F {shlex.quote(str(self.ssh_config))}",
+            # By default Ansible would share one connection among the node1 of every fleet.
+            "ansible_control_path": "%(directory)s/%%C",
             "ansible_python_interpreter": "auto_silent",
         }
-        group = {"hosts": {host: {} for host in hosts}, "vars": {**connection, **variables}}
+        group = {
+            "hosts": {host: {} for host in hosts},
+            "vars": {**connection, "rankzero_store": str(STORE), **variables},
+        }
         self.inventory.write_text(json.dumps({"mpi_cluster": group}, indent=2))
         return self
 

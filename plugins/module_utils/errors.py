@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+from collections.abc import Callable
 from typing import Any
 
 
@@ -18,4 +20,14 @@ class Refusal(Exception):
 
     def result(self) -> dict[str, Any]:
         """Keyword arguments for `fail_json`."""
-        return {"msg": str(self), "problem": self.problem, "cause": self.cause, "remedy": self.remedy}
+        parts = {"problem": self.problem, "cause": self.cause, "remedy": self.remedy}
+        return {"msg": str(self), **parts, **({"host": self.host} if self.host else {})}
+
+
+def answer(module: Any, work: Callable[..., dict[str, Any]]) -> None:
+    """End an Ansible module with the result of `work(**options)`, or with its refusal."""
+    os.umask(0o022)  # what root installs is for every user, whatever umask sudo hands on
+    try:
+        module.exit_json(**work(**module.params))
+    except Refusal as refusal:
+        module.fail_json(**refusal.result())

@@ -6,7 +6,7 @@ from pathlib import Path
 from lab.fleet import ansible_environment
 
 
-def module(fleet, host, name, *, check_mode=False, become=True, **arguments):
+def module(fleet, host, name, /, *, check_mode=False, become=True, **arguments):
     """Runs one of the collection's modules through Ansible and ssh, and returns its result."""
     with tempfile.TemporaryDirectory() as folder:
         play = [{"hosts": host, "gather_facts": False, "become": become, "tasks": _tasks(name, arguments, folder)}]

@@ -1,0 +1,40 @@
+"""The system packages that the demo and the tests need on this machine."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import subprocess
+
+from lab import engine
+
+# A program -> the packages that bring it, with apt and with dnf.
+_ENGINE = {"podman": ("podman runc netavark iptables uidmap slirp4netns catatonit", "podman")}
+_DEMO = {"ssh": ("openssh-client", "openssh-clients"), "mmdebstrap": ("mmdebstrap debian-archive-keyring", "")}
+_TESTS = {
+    "g++": ("g++", "gcc-c++"),
+    "cmake": ("cmake", "cmake"),
+    "git": ("git", "git"),
+}
+
+
+def missing(for_tests: bool) -> list[str]:
+    wanted = {**({} if engine.name() == "docker" else _ENGINE), **_DEMO, **(_TESTS if for_tests else {})}
+    column = 0 if shutil.which("apt-get") else 1
+    return [name for program, names in wanted.items() if not shutil.which(program) for name in names[column].split()]
+
+
+def install(for_tests: bool) -> None:
+    if not (packages := missing(for_tests)):
+        return
+    as_root = ["sudo"] if os.geteuid() else []
+    if shutil.which("apt-get"):
+        apt = [*as_root, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]
+        steps = [[*apt, "update"], [*apt, "install", "--yes", *packages]]
+    elif shutil.which("dnf"):
+        steps = [[*as_root, "dnf", "install", "--assumeyes", "--quiet", *packages]]
+    else:
+        raise engine.LabError(f"Install these with your package manager, and run this again: {' '.join(packages)}")
+    for step in steps:
+        if subprocess.run(step, stdout=subprocess.DEVNULL, check=False).returncode:
+            raise engine.LabError(f"{' '.join(step)} failed. Install those packages, and run this again.")

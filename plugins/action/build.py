@@ -1,0 +1,48 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Starts or rejoins a build on this host, shows its progress, and puts the artifact in the store."""
+
+from __future__ import annotations
+
+import time
+from typing import Any, NoReturn
+
+from ..module_utils import digests
+from ..module_utils.errors import Refusal
+from ..module_utils.logs.diagnosis import diagnose
+from ..module_utils.stack.package import Package
+from ..plugin_utils.action import Action
+from ..plugin_utils.store import Store
+
+
+class ActionModule(Action):
+    def act(self, package: dict[str, Any], store: str, jobs: int) -> dict[str, Any]:
+        label, shelf, began = Package(**package).label, Store(store), time.monotonic()
+        source = shelf.source(package["source"]) if package["source"] else None
+        job = self.call(
+            "build", package=package, state="started", source=self.send(source) if source else "", jobs=jobs
+        )
+        while job["state"] == "running":
+            minutes, seconds = divmod(round(time.monotonic() - began), 60)
+            self.say(f"{self.host}: {package['name']}: {job['progress']} ({minutes}:{seconds:02})")
+            job = self.call("build", package=package, state="watched")
+        with shelf.scratch() as folder:
+            self.receive(job["log"], folder / "log")
+            log = shelf.keep(folder / "log", f"logs/{label}-{time.strftime('%Y%m%d-%H%M%S')}.log")
+            if job["state"] != "built":
+                _refuse(package["name"], str(log))
+            self.receive(job["artifact"], folder / label)
+            digests.check_arrival(str(folder / label), job["sha256"])
+            shelf.keep(folder / label, f"artifacts/{label}.tar.gz")
+        shelf.write(f"artifacts/{label}.json", {"sha256": job["sha256"], "package": package})
+        self.call("build", package=package, state="absent")
+        return {"changed": True, "log": str(log)}
+
+
+def _refuse(name: str, log: str) -> NoReturn:
+    found = diagnose(log)
+    where = f"line {found.line}: {found.evidence}" if found.line else "the log ends without an error"
+    raise Refusal(
+        f"The build of {name} failed. Nothing was purged or activated; the whole log is {log}",
+        f"{found.cause}; {where}",
+        found.remedy,
+    )

@@ -1,0 +1,23 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Plans for the whole fleet, once, and prints the plan."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..plugin_utils import fleet, plan
+from ..plugin_utils.action import Action, plain
+
+
+class ActionModule(Action):
+    def act(
+        self, given: list[dict[str, Any]], facts: list[dict[str, Any]], adding: list[str] | None, purge: bool
+    ) -> dict[str, Any]:
+        names = plain(self.variables["ansible_play_hosts"])
+        fleet.check_nobody_dropped(
+            plain(self.variables["ansible_play_batch"]), self.variables["ansible_play_hosts_all"]
+        )
+        group = plain(self.variables["groups"].get("mpi_cluster", names))
+        made = plan.make(fleet.hosts(names, given, facts, adding), group, purge, self._task.check_mode, self.say)
+        self.say(*made.pop("text"))
+        return made

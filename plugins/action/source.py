@@ -1,0 +1,28 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Gets one source into the controller's store."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+from ansible.utils.display import Display
+
+from ..plugin_utils import origins
+from ..plugin_utils.action import Action
+from ..plugin_utils.catalog import Source
+from ..plugin_utils.store import Store
+
+
+class ActionModule(Action):
+    def act(self, source: dict[str, str], store: str, mirror: str) -> dict[str, Any]:
+        wanted = Source(**source)
+
+        def from_apt(file: Path) -> None:
+            self.call("source", package=wanted.apt, dest=self.remote_path(file.name))
+            self.receive(self.remote_path(file.name), file)
+
+        if Store(store).source(wanted.sha256):
+            return {}
+        origins.obtain(wanted, Store(store), mirror, from_apt, Display().warning)
+        return {"changed": True}

@@ -1,0 +1,134 @@
+"""A build that outlives the connection that started it.
+
+Root supervises and owns the job's folder; the recipe runs without privileges in `work`, and reaches the log and
+the artifact only through descriptors. A job is alive while its lock is held, so a reboot reads as dead.
+"""
+
+from __future__ import annotations
+
+import fcntl
+import os
+import pwd
+import re
+import shutil
+import time
+import traceback
+from pathlib import Path
+from typing import IO, Any, NoReturn
+
+from .. import digests
+from ..stack.package import Package
+from .recipes.table import RECIPES
+from .workshop import STEP_MARK, Workshop
+
+BUILD_USER = "nobody"
+BUILDS = "/var/cache/rankzero/builds"
+_CCACHE = "/var/cache/rankzero/ccache"
+_PROGRESS = re.compile(rb"(?m)^" + STEP_MARK.encode() + rb"(.*)$|^\s*\[ *(\d+%)\]")
+
+
+def known() -> list[str]:
+    """The labels of the jobs that are running, or finished and not yet collected."""
+    labels = os.listdir(BUILDS) if os.path.isdir(BUILDS) else []
+    return [label for label in labels if Job(label).state() in ("running", "built")]
+
+
+class Job:
+    def __init__(self, label: str) -> None:
+        self._folder = Path(BUILDS, label)
+        self._log = self._folder / "build.log"
+        self._artifact = self._folder / "artifact.tar.gz"
+        self._built = self._folder / "sha256"
+
+    def state(self) -> str:
+        """absent, running, built or failed."""
+        if not self._log.exists():
+            return "absent"
+        with self._log.open("rb") as log:
+            if not _try_lock(log, fcntl.LOCK_SH):
+                return "running"
+        return "built" if self._built.exists() else "failed"
+
+    def start(self, package: Package, source: str, jobs: int) -> None:
+        self._folder.mkdir(parents=True, exist_ok=True)
+        with self._log.open("ab") as log:
+            if not _try_lock(log, fcntl.LOCK_EX) or self._built.exists():
+                return
+            log.truncate(0)
+            work = self._folder / "work"
+            shutil.rmtree(work, ignore_errors=True)
+            for folder in (work, Path(_CCACHE)):
+                folder.mkdir(exist_ok=True)
+                shutil.chown(folder, BUILD_USER)
+            own_source = self._folder / "source"
+            if source:
+                digests.check_arrival(shutil.copyfile(source, own_source).as_posix(), package.source)
+            if (child := os.fork()) == 0:
+                self._supervise(Workshop(package, work, own_source, jobs, _CCACHE), log)
+            os.waitpid(child, 0)
+
+    def wait(self, seconds: float) -> dict[str, Any]:
+        deadline = time.monotonic() + seconds
+        while (state := self.state()) == "running" and time.monotonic() < deadline:
+            time.sleep(0.2)
+        return {
+            "state": state,
+            "progress": self._progress() if state == "running" else "",
+            "log": str(self._log),
+            "artifact": str(self._artifact),
+            "sha256": self._built.read_text() if state == "built" else "",
+        }
+
+    def remove(self) -> None:
+        shutil.rmtree(self._folder)
+
+    def _progress(self) -> str:
+        step = percentage = b""
+        with self._log.open("rb") as log:
+            for line in log:
+                if found := _PROGRESS.match(line):
+                    step, percentage = (found[1], b"") if found[1] else (step, found[2])
+        return os.fsdecode(step + b" " + percentage).strip()
+
+    def _supervise(self, workshop: Workshop, log: IO[bytes]) -> NoReturn:
+        try:
+            os.setsid()
+            if os.fork() == 0:
+                os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+                os.dup2(log.fileno(), 1)
+                os.dup2(log.fileno(), 2)
+                with self._artifact.open("wb") as artifact:
+                    if (worker := os.fork()) == 0:
+                        _work(workshop, artifact)
+                    status = os.waitstatus_to_exitcode(os.waitpid(worker, 0)[1])
+                if status == 0:
+                    draft = self._folder / "sha256.new"
+                    draft.write_text(digests.of_file(self._artifact))
+                    draft.rename(self._built)
+                elif status < 0:
+                    os.write(2, f"error: the build was killed by signal {-status}\n".encode())
+        finally:
+            os._exit(0)
+
+
+def _work(workshop: Workshop, artifact: IO[bytes]) -> NoReturn:
+    status = 1
+    try:
+        account = pwd.getpwnam(BUILD_USER)
+        os.setgroups([])
+        os.setgid(account.pw_gid)
+        os.setuid(account.pw_uid)
+        workshop.make(RECIPES[workshop.package.recipe].build, artifact)
+        status = 0
+    except Exception as error:
+        os.write(2, os.fsencode("".join(traceback.format_exception_only(type(error), error))))
+    finally:
+        os._exit(status)
+
+
+def _try_lock(file: IO[bytes], kind: int) -> bool:
+    try:
+        fcntl.flock(file, kind | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True

@@ -1,0 +1,32 @@
+"""Every recipe. Raise `revision` whenever a recipe's result changes: it is part of the artifact's key."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from ..workshop import Workshop
+from . import cpython, extensions, horovod, mpich, proof, protobuf
+
+
+@dataclass(frozen=True)
+class Recipe:
+    build: Callable[[Workshop], None]
+    revision: int
+    tools: tuple[str, ...]  # what the builder needs; see host/platforms.py
+    runtime: tuple[str, ...]  # what every host needs
+    build_megabytes: int
+    installed_megabytes: int
+
+
+_EXTENSION = ("make", "patchelf", "python-headers")
+RECIPES = {
+    "mpich-wheel": Recipe(mpich.from_wheel, 1, ("patchelf",), (), 100, 50),
+    "mpich-distribution": Recipe(mpich.from_distribution, 1, (), ("mpich",), 1, 1),
+    "protobuf": Recipe(protobuf.build, 1, ("make", "cmake", "patchelf"), ("zlib",), 300, 40),
+    "cpython": Recipe(cpython.build, 1, ("make",), ("python-libraries",), 700, 200),
+    "proof": Recipe(proof.build, 1, (), (), 1, 1),
+    "horovod": Recipe(horovod.build, 1, (*_EXTENSION, "cmake"), (), 300, 10),
+    "torch_mpi": Recipe(extensions.torch_mpi, 1, _EXTENSION, (), 200, 5),
+    "torchvision": Recipe(extensions.torchvision, 1, _EXTENSION, ("image-libraries",), 500, 20),
+}

@@ -1,0 +1,106 @@
+"""What a recipe works with: a scrubbed environment, the source, and a folder to fill."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import subprocess
+import tarfile
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Union
+
+from .. import elf
+from ..loader import trace
+from ..stack.package import Package
+
+STEP_MARK = "==> "
+_MEMORY_PER_JOB = 2 * 1024**3  # what one PyTorch extension source takes to compile
+Argument = Union[str, Path]
+
+
+class BuildError(Exception):
+    """Ends the build; the message goes to its log."""
+
+
+@dataclass(frozen=True)
+class Edit:
+    """One of our fixes to an upstream source."""
+
+    file: str
+    old: str
+    new: str
+
+
+class Workshop:
+    def __init__(self, package: Package, work: Path, source: Path, jobs: int, ccache: str) -> None:
+        self.package, self.work, self.source = package, work, source
+        self.destdir = work / "stage"
+        self.stage = self.destdir / package.path.lstrip("/")
+        memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+        self.jobs = jobs or max(1, min(len(os.sched_getaffinity(0)), memory // _MEMORY_PER_JOB))
+        # Neither /usr/local nor anyone's PATH: the conflicting copies are still installed.
+        folders = [*(f"{folder}/bin" for folder in package.uses.values()), "/usr/lib/ccache", "/usr/bin", "/bin"]
+        self._environment = {
+            "PATH": ":".join(folders),
+            "HOME": str(work),
+            "TMPDIR": str(work),
+            "LC_ALL": "C.UTF-8",
+            "MAKEFLAGS": f"-j{self.jobs}",
+            "MAX_JOBS": str(self.jobs),
+            "PIP_CONFIG_FILE": os.devnull,
+            "CCACHE_DIR": ccache,
+            "CCACHE_BASEDIR": str(work),
+            "CCACHE_DEPEND": "1",
+        }
+
+    def make(self, recipe: Callable[[Workshop], None], artifact: IO[bytes]) -> None:
+        os.chdir(self.work)
+        self.stage.mkdir(parents=True)
+        self.step(f"building {self.package.name} {self.package.version} as uid {os.getuid()}")
+        recipe(self)
+        self.step("packing")
+        with tarfile.open(fileobj=artifact, mode="w:gz", compresslevel=3) as tar:
+            tar.add(self.stage, ".")
+        artifact.flush()
+
+    def step(self, name: str) -> None:
+        os.write(1, f"{STEP_MARK}{name}\n".encode())
+
+    def run(self, *command: Argument, cwd: Path | None = None, env: Mapping[str, str] | None = None) -> None:
+        shown = shlex.join(map(str, command))
+        os.write(1, os.fsencode(f"$ {shown[:1000]}\n"))
+        if status := subprocess.call(command, cwd=cwd, env={**self._environment, **(env or {})}):
+            raise BuildError(f"{shown[:200]} ended with status {status}")
+
+    def unpack(self, edits: Sequence[Edit] = ()) -> Path:
+        """Unpack the source and apply `edits`, each of which must match."""
+        tree = self.work / "source"
+        with tarfile.open(self.source) as tar:
+            tar.extractall(self.work / "unpacked")  # checksummed, and this is no privileged process
+        next((self.work / "unpacked").iterdir()).rename(tree)
+        for edit in edits:
+            content = (tree / edit.file).read_bytes()
+            if edit.old.encode() not in content:
+                raise BuildError(f"our fix does not apply: {edit.file} has no {edit.old!r}")
+            (tree / edit.file).write_bytes(content.replace(edit.old.encode(), edit.new.encode()))
+        return tree
+
+    def set_rpath(self, file: Path, *folders: str) -> None:
+        """DT_RPATH, unlike DT_RUNPATH, is searched before a foreign LD_LIBRARY_PATH."""
+        self.run("patchelf", "--force-rpath", "--set-rpath", ":".join(folders), file)
+
+    def check_mpi(self, file: Path) -> None:
+        """Fail unless `file` linked the stack's MPI and no other."""
+        mpi = self.package.uses["mpi"]
+        own = {os.path.realpath(library) for library in Path(mpi, "lib").iterdir()}
+        linked = {name: path for name, path in trace.libraries(str(file)).items() if name.startswith("libmpi")}
+        strays = {name: path for name, path in linked.items() if not path or os.path.realpath(path) not in own}
+        if strays or not linked:
+            raise BuildError(f"{file.name} links {strays or 'no MPI'}, not the MPI in {mpi}")
+
+
+def dynamic_files(tree: Path) -> list[Path]:
+    files = (file for file in sorted(tree.rglob("*")) if not file.is_symlink())
+    return [file for file in files if (read := elf.read(str(file))) and read.is_dynamic]

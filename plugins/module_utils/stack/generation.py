@@ -1,0 +1,28 @@
+"""Writes a generation: the links and scripts that tie one set of packages together."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+
+from . import trees
+
+
+def write(tree: str, files: Mapping[str, str], links: Mapping[str, str]) -> bool:
+    if not trees.damage(tree):
+        return False
+    os.makedirs(os.path.dirname(tree), exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".writing-", dir=os.path.dirname(tree)) as holder:
+        draft = Path(holder, "tree")
+        for folder in ("lib", "loader"):
+            (draft / folder).mkdir(parents=True)
+        for name, text in files.items():
+            (draft / name).write_text(text)
+        for name, target in links.items():
+            (draft / name).symlink_to(target)
+        trees.seal(str(draft), [draft / name for name in (*files, *links)])
+        trees.set_aside(tree)
+        draft.rename(tree)
+    return True

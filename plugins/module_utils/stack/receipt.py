@@ -1,0 +1,26 @@
+"""The record of what is active on a host. docs/architecture.md lists its fields."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .. import formats
+from ..errors import Refusal
+
+
+def path(prefix: str) -> str:
+    return f"{prefix}/receipt.json"
+
+
+def read(prefix: str) -> dict[str, Any] | None:
+    return formats.load(path(prefix))
+
+
+def require(prefix: str) -> dict[str, Any]:
+    if (found := read(prefix)) is None:
+        raise Refusal(
+            "No stack is active here.",
+            f"{path(prefix)} does not exist.",
+            "Run rankzero.stack.site, or set rankzero_prefix to where the stack was installed.",
+        )
+    return found

@@ -1,0 +1,64 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+from __future__ import annotations
+
+DOCUMENTATION = """
+module: build
+short_description: Build a package without root (internal)
+description:
+  - Runs a recipe as a detached job, which a later run can rejoin. The action puts the result in the store.
+  - Used by the collection's roles. Its options and results are no public interface.
+author: The Rankzero authors
+options:
+  package:
+    description: The package, as the plan describes it.
+    type: dict
+    required: true
+  state:
+    description: Start the job unless it runs, wait for it a while, or remove its folder.
+    type: str
+    required: true
+    choices: ["started", "watched", "absent"]
+  source:
+    description: The source archive on the host.
+    type: str
+    default: ""
+  jobs:
+    description: Compilers at once; 0 decides by cores and memory.
+    type: int
+    default: 0
+"""
+
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils.build.job import Job
+from ..module_utils.errors import answer
+from ..module_utils.stack.package import Package
+
+_SECONDS_BETWEEN_REPORTS = 20
+
+
+def run(package: dict[str, Any], state: str, source: str, jobs: int) -> dict[str, Any]:
+    wanted = Package(**package)
+    job = Job(wanted.label)
+    if state == "absent":
+        job.remove()
+        return {"changed": True}
+    if state == "started":
+        job.start(wanted, source, jobs)
+    return {"changed": state == "started", **job.wait(_SECONDS_BETWEEN_REPORTS)}
+
+
+def main() -> None:
+    options = {
+        "package": {"type": "dict", "required": True},
+        "state": {"type": "str", "required": True, "choices": ["started", "watched", "absent"]},
+        "source": {"type": "str", "default": ""},
+        "jobs": {"type": "int", "default": 0},
+    }
+    answer(AnsibleModule(options), run)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,11 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+from __future__ import annotations
+
+DOCUMENTATION = """
+module: settings
+short_description: Read the variables and check access (internal)
+description:
+  - Normalises the C(rankzero_) variables, and checks that the host answers and grants root.
+  - Used by the collection's roles. Its options and results are no public interface.
+author: The Rankzero authors
+"""

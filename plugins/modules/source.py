@@ -1,0 +1,44 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+from __future__ import annotations
+
+DOCUMENTATION = """
+module: source
+short_description: Get a source into the store (internal)
+description:
+  - The action tries the mirror, upstream and pip; this module serves the last origin, the host's apt sources.
+  - Used by the collection's roles. Its options and results are no public interface.
+author: The Rankzero authors
+options:
+  package:
+    description: The distribution's source package.
+    type: str
+    required: true
+  dest:
+    description: Where to put its upstream archive.
+    type: str
+    required: true
+"""
+
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils.build import apt_source
+from ..module_utils.errors import answer
+
+
+def run(package: str, dest: str) -> dict[str, Any]:
+    apt_source.download(package, dest)
+    return {"changed": False}
+
+
+def main() -> None:
+    options = {
+        "package": {"type": "str", "required": True},
+        "dest": {"type": "str", "required": True},
+    }
+    answer(AnsibleModule(options), run)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,58 @@
+"""What the collection's internal actions share."""
+
+from __future__ import annotations
+
+import json
+import posixpath
+from pathlib import Path
+from typing import Any
+
+from ansible.plugins.action import ActionBase
+from ansible.utils.display import Display
+
+from ..module_utils.errors import Refusal
+
+
+class Action(ActionBase):
+    """A subclass has `act`, which takes the task's options and may raise Refusal."""
+
+    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        super().run(tmp, task_vars)
+        self.variables = task_vars or {}
+        self.host = str(self.variables["inventory_hostname"])
+        try:
+            return {"changed": False, **self.act(**plain(self._task.args))}
+        except Refusal as refusal:
+            return {"failed": True, "msg": str(refusal.on(refusal.host or self.host))}
+        finally:
+            self._remove_tmp_path(self._connection._shell.tmpdir)
+
+    def say(self, *lines: str) -> None:
+        Display().display("\n".join(lines))
+
+    def call(self, module: str, **options: Any) -> dict[str, Any]:
+        result: dict[str, Any] = self._execute_module(f"rankzero.stack.{module}", options, task_vars=self.variables)
+        if not result.get("failed"):
+            return result
+        if "problem" in result:
+            raise Refusal(result["problem"], result["cause"], result["remedy"], result.get("host", ""))
+        detail = f"{result.get('msg')} {result.get('module_stderr', '')}".strip()
+        raise Refusal(f"The module {module} failed.", detail, "Run again with -vvv to see where.")
+
+    def remote_path(self, name: str) -> str:
+        """A name in the task's temporary folder on the host."""
+        return posixpath.join(self._connection._shell.tmpdir or self._make_tmp_path(), name)
+
+    def send(self, file: Path) -> str:
+        remote = self.remote_path(file.name)
+        self._transfer_file(str(file), remote)
+        return remote
+
+    def receive(self, remote: str, file: Path) -> None:
+        """Through the connection: `fetch` under `become` would read the whole file into memory."""
+        self._connection.fetch_file(remote, str(file))
+
+
+def plain(value: Any) -> Any:
+    """Without Ansible's tagged strings and lazy containers."""
+    return json.loads(json.dumps(value))

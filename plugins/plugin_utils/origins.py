@@ -1,0 +1,80 @@
+"""Gets a source into the store from the first origin whose file has the right checksum."""
+
+from __future__ import annotations
+
+import shutil
+from collections.abc import Callable, Iterator
+from http.client import HTTPException
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from ansible.module_utils.urls import open_url
+
+from ..module_utils import digests
+from ..module_utils.errors import Refusal
+from . import own_sources, pip
+from .catalog import Source
+from .store import Store
+
+Fetch = Callable[[Path], object]
+
+
+def obtain(source: Source, store: Store, mirror: str, from_apt: Fetch, warn: Callable[[str], None]) -> None:
+    failures: list[str] = []
+    wrong: list[str] = []
+    for origin, fetch in _origins(source, store, mirror, from_apt):
+        with store.scratch() as folder:
+            file = folder / source.file
+            try:
+                fetch(file)
+                found = digests.of_file(file)
+            except (OSError, HTTPException, ValueError, Refusal) as error:
+                failures.append(f"{origin}: {error.cause if isinstance(error, Refusal) else error}")
+                continue
+            if found == source.sha256:
+                store.keep(file, f"sources/{source.sha256[:12]}-{source.file}")
+                for mismatch in wrong:
+                    warn(f"{source.file} was taken from {origin}, because of a wrong checksum at {mismatch}")
+                return
+            wrong.append(f"{origin}: its file has the checksum {found}")
+    cause = "".join(f"\n          {line}" for line in (*wrong, *failures))
+    place = f"put {source.file} in {store.root}/sources or on a server that rankzero_mirror names."
+    if wrong:
+        remedy = f"Correct {source.variable}, or {place}" if source.variable else f"Do not trust that file; {place}"
+        raise Refusal(f"{source.file} has the wrong checksum.", f"No origin has {source.sha256}.{cause}", remedy)
+    raise Refusal(f"{source.file} could not be downloaded.", f"Every origin failed.{cause}", f"Try later, or {place}")
+
+
+def _origins(source: Source, store: Store, mirror: str, from_apt: Fetch) -> Iterator[tuple[str, Fetch]]:
+    if source.folder:
+        yield "the collection", lambda file: file.write_bytes(own_sources.pack(source.folder))
+        return
+    # Had this file been right, the store would have served it. It is listed so that the user learns why not.
+    if (placed := store.root / "sources" / source.file).exists():
+        yield str(placed), lambda file: shutil.copyfile(placed, file)
+    if mirror:
+        yield _without_password(mirror), lambda file: _download(f"{mirror}/{source.file}", file)
+    if source.url:
+        yield source.url, lambda file: _download(source.url, file)
+    if source.requirement:
+        yield "pip", lambda file: _from_pip(source, file)
+    if source.apt:
+        yield f"the host's apt source package {source.apt}", from_apt
+
+
+def _download(url: str, file: Path) -> None:
+    with open_url(url, timeout=30) as response, file.open("wb") as copy:
+        shutil.copyfileobj(response, copy)
+
+
+def _from_pip(source: Source, file: Path) -> None:
+    if not source.file.endswith(".whl"):
+        pip.download_source(source.requirement, source.sha256, file.parent)
+        return
+    _, _, minor, arch = file.stem.rpartition("-")[2].split("_", 3)
+    pip.download_wheels(pip.Target(arch, f"2.{minor}", "3.11"), ["--no-deps", source.requirement], file.parent)
+
+
+def _without_password(url: str) -> str:
+    parts = urlsplit(url)
+    return parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()

@@ -1,0 +1,7 @@
+---
+- name: Install MPICH beside the active components
+  ansible.builtin.include_role:
+    name: rankzero.stack.pipeline
+  vars:
+    pipeline_adding: []
+    pipeline_purge: false

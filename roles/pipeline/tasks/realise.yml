@@ -1,0 +1,67 @@
+---
+# Everything slow happens here, before the purge, so a failed build leaves a working host.
+- name: Get the sources, by checksum
+  rankzero.stack.source:
+    source: "{{ item }}"
+    store: "{{ __pipeline_settings.store }}"
+    mirror: "{{ __pipeline_settings.mirror }}"
+  loop: "{{ __pipeline_own.sources }}"
+  loop_control:
+    label: "{{ item.file }}"
+  when: not ansible_check_mode
+
+- name: Install the compilers, and make the prefix and an ssh key
+  rankzero.stack.prepare:
+    prefix: "{{ __pipeline_settings.prefix }}"
+    user: "{{ __pipeline_settings.user }}"
+    packages: "{{ __pipeline_own.distribution_packages }}"
+  register: __pipeline_prepared
+
+- name: Build once and install everywhere
+  when: not ansible_check_mode
+  block:
+    - name: Build the libraries that the store lacks
+      rankzero.stack.build: &build
+        package: "{{ item }}"
+        store: "{{ __pipeline_settings.store }}"
+        jobs: "{{ __pipeline_settings.build_jobs }}"
+      loop: "{{ __pipeline_own.libraries.build }}"
+      loop_control: &by_name
+        label: "{{ item.name }}"
+
+    - name: Install the libraries from the store
+      rankzero.stack.artifact: &install
+        package: "{{ item }}"
+        store: "{{ __pipeline_settings.store }}"
+      loop: "{{ __pipeline_own.libraries.install }}"
+      loop_control: *by_name
+
+    - name: Make the Python environment from the locked wheels
+      rankzero.stack.python_env:
+        environment: "{{ __pipeline_own.environment }}"
+        store: "{{ __pipeline_settings.store }}"
+        state: filled
+      when: __pipeline_own.environment | length > 0
+
+    - name: Build what compiles against them
+      rankzero.stack.build: *build
+      loop: "{{ __pipeline_own.programs.build }}"
+      loop_control: *by_name
+
+    - name: Install that from the store
+      rankzero.stack.artifact: *install
+      loop: "{{ __pipeline_own.programs.install }}"
+      loop_control: *by_name
+
+    - name: Add the extensions to the Python environment, and import them
+      rankzero.stack.python_env:
+        environment: "{{ __pipeline_own.environment }}"
+        store: "{{ __pipeline_settings.store }}"
+        state: sealed
+      when: __pipeline_own.environment | length > 0
+
+    - name: Tie the packages into a generation
+      rankzero.stack.generation:
+        path: "{{ __pipeline_own.generation.path }}"
+        files: "{{ __pipeline_own.generation.files }}"
+        links: "{{ __pipeline_own.generation.links }}"

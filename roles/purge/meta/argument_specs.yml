@@ -1,0 +1,27 @@
+---
+argument_specs:
+  main:
+    short_description: Moves conflicting MPI and protobuf copies to the quarantine
+    description:
+      - >-
+        Keeps the components that are active. A host that has no stack yet gets MPICH first, so that it is never left
+        without an MPI.
+    options:
+      rankzero_conflicts:
+        type: raw
+        description: >-
+          With purge they go to the quarantine, with shadow they stay installed, and with report the run lists them
+          and ends.
+        default: purge
+      rankzero_purge_keep:
+        type: raw
+        description: Packages and paths that stay. Globs are allowed.
+        default: []
+      rankzero_purge_paths:
+        type: raw
+        description: Paths that may go although they are another user's, on a network file system, or in /opt/amazon.
+        default: []
+      rankzero_purge_dependents:
+        type: raw
+        description: Whether a copy goes although other packages or programs need it.
+        default: false
