@@ -1,0 +1,89 @@
+"""Compiles and links the library, and records what it was built for."""
+
+from __future__ import annotations
+
+import json
+import os
+import shlex
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from .toolchain import BuildError, Mpi, Torch
+
+SOURCES = Path("csrc")
+RECORD_FORMAT = 1
+
+
+def build(library: Path, scratch: Path, torch: Torch, mpi: Mpi) -> None:
+    """Always compiles everything: file times do not show that PyTorch or MPI has changed."""
+    scratch.mkdir(parents=True, exist_ok=True)
+    library.parent.mkdir(parents=True, exist_ok=True)
+    cxx = _words("CXX") or ["c++"]
+    objects = {source: str(scratch / f"{source.stem}.o") for source in _units()}
+    commands = [[*cxx, *_flags(source, torch, mpi), "-c", str(source), "-o", to] for source, to in objects.items()]
+    with ThreadPoolExecutor(_jobs()) as pool:
+        list(pool.map(_run, commands))
+    _run([*cxx, "-shared", *objects.values(), *_link_flags(torch, mpi), "-o", str(library)])
+    record = {
+        "format": RECORD_FORMAT,
+        "torch": {"version": torch.version, "commit": torch.commit, "cxx11_abi": torch.cxx11_abi},
+        "mpicc": mpi.mpicc,
+    }
+    library.with_name("build.json").write_text(json.dumps(record, indent=2) + "\n")
+
+
+def _units() -> list[Path]:
+    """The slowest comes first."""
+    return [SOURCES / "backend.cpp", *sorted(SOURCES.glob("core/*.cpp"))]
+
+
+def _flags(source: Path, torch: Torch, mpi: Mpi) -> list[str]:
+    return [
+        f"-std=c++{torch.standard}",
+        "-O3" if source.stem == "kernels" else "-O2",
+        *("-fPIC", "-pthread", "-fvisibility=hidden", "-fopenmp-simd", "-Wall"),
+        "-fwrapv",  # integer reductions wrap round, as PyTorch's do
+        "-DNDEBUG",
+        f"-D_GLIBCXX_USE_CXX11_ABI={int(torch.cxx11_abi)}",
+        *("-DMPICH_SKIP_MPICXX", "-DOMPI_SKIP_MPICXX"),
+        "-DGLOG_USE_GLOG_EXPORT",  # for distributions whose PyTorch logs through glog 0.7
+        f"-I{SOURCES}",
+        *mpi.compile_flags,
+        *(f"-isystem{folder}" for folder in torch.include_folders if os.path.realpath(folder) != "/usr/include"),
+        *_words("CXXFLAGS"),
+    ]
+
+
+def _link_flags(torch: Torch, mpi: Mpi) -> list[str]:
+    search_path = ":".join([*mpi.library_folders, "$ORIGIN/../torch/lib"])
+    return [
+        "-pthread",
+        *_words("LDFLAGS"),
+        *(f"-L{folder}" for folder in [*mpi.library_folders, *torch.library_folders]),
+        *mpi.libraries,
+        *("-ltorch_cpu", "-lc10", "-ldl"),
+        # DT_RPATH, unlike RUNPATH, beats another MPI on LD_LIBRARY_PATH.
+        *("-Wl,--disable-new-dtags", "-Xlinker", f"-rpath={search_path}"),
+    ]
+
+
+def _jobs() -> int:
+    wanted = os.environ.get("MAX_JOBS", "").strip()
+    if wanted and not wanted.isdecimal():
+        raise BuildError(f"MAX_JOBS is {wanted!r}. Set it to a number, or unset it.")
+    return int(wanted or 0) or len(os.sched_getaffinity(0))
+
+
+def _words(variable: str) -> list[str]:
+    return shlex.split(os.environ.get(variable, ""))
+
+
+def _run(command: list[str]) -> None:
+    print(shlex.join(command), flush=True)
+    try:
+        subprocess.run(command, check=True)
+    except FileNotFoundError:
+        raise BuildError(f"{command[0]} was not found. Install g++, or set CXX to a C++ compiler.") from None
+    except subprocess.CalledProcessError:
+        raise BuildError(f"{command[0]} could not make {command[-1]}; its messages are above.") from None

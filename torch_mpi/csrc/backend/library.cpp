@@ -1,0 +1,56 @@
+// What Python calls, as operators under torch.ops.torch_mpi. Unlike a pybind11 module, these need neither Python's
+// headers nor the very pybind11 release and compiler settings that PyTorch was built with.
+#include <torch/library.h>
+
+#include <torch/csrc/distributed/c10d/ProcessGroup.hpp>
+
+#include "backend/backend.h"
+#include "core/courier.h"
+#include "core/session.h"
+
+namespace torch_mpi {
+namespace {
+
+using std::chrono::milliseconds;
+
+Route routeNamed(const std::string& name) {
+  return name == "host" ? Route::Host : name == "direct" ? Route::Direct : Route::Staged;
+}
+
+// Python can take a backend out of a process group, but has no way to receive one from an operator.
+void attachBackend(const c10::intrusive_ptr<c10d::ProcessGroup>& carrier, std::vector<int64_t> ranks,
+                   int64_t timeoutMs, std::string cpuRoute, std::string cudaRoute) {
+  Session& session = Session::get();
+  const milliseconds timeout(timeoutMs);
+  auto group = session.createGroup({ranks.begin(), ranks.end()}, timeout);
+  const Routes routes{routeNamed(cpuRoute), routeNamed(cudaRoute)};
+  const c10::intrusive_ptr<c10d::Backend> backend =
+      c10::make_intrusive<Backend>(session.engine(), std::move(group), timeout, routes);
+  carrier->setBackend(at::kCPU, c10d::ProcessGroup::BackendType::MPI, backend);
+}
+
+// The job's size, whether we started MPI, and whether it is CUDA-aware.
+std::tuple<int64_t, bool, bool> start() {
+  const Session& session = Session::get();
+  return {session.size(), session.startedMpi(), session.mpiIsCudaAware()};
+}
+
+void expectStatus(int64_t status) {
+  Session::get().expectStatus(static_cast<int>(status));
+}
+
+void prepareExit(int64_t lingerMs) {
+  Session::get().prepareExit(milliseconds(lingerMs));
+  courier::waitUntilIdle(milliseconds(2000));
+}
+
+}  // namespace
+
+TORCH_LIBRARY(torch_mpi, library) {
+  library.def("start", &start);
+  library.def("attach_backend", &attachBackend);
+  library.def("expect_status", &expectStatus);
+  library.def("prepare_exit", &prepareExit);
+}
+
+}  // namespace torch_mpi

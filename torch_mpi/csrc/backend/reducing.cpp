@@ -1,0 +1,145 @@
+// The collectives that compute.
+#include "backend/backend.h"
+#include "backend/checks.h"
+#include "backend/reduction.h"
+#include "core/algorithms.h"
+
+namespace torch_mpi {
+namespace {
+
+using c10d::OpType;
+
+// Below this average size, copying tensors into one buffer costs less than a round of messages for each.
+constexpr size_t kJoinBelowBytes = 64 << 10;
+
+std::vector<Reduction> reductionsFor(const Tensors& tensors, const c10d::ReduceOp& op, int ranks) {
+  std::vector<Reduction> reductions;
+  for (const at::Tensor& tensor : tensors) {
+    reductions.emplace_back(op, tensor.scalar_type(), ranks);
+  }
+  return reductions;
+}
+
+bool worthJoining(const Tensors& tensors) {
+  size_t bytes = 0;
+  for (const at::Tensor& tensor : tensors) {
+    if (tensor.dtype() != tensors.front().dtype()) {
+      return false;
+    }
+    bytes += tensor.nbytes();
+  }
+  return tensors.size() > 1 && bytes < tensors.size() * kJoinBelowBytes;
+}
+
+}  // namespace
+
+WorkPtr Backend::allreduce(Tensors& tensors, const c10d::AllreduceOptions& options) {
+  const at::Tensor& tensor = checks::single(tensors);
+  if (tensor.is_sparse()) {
+    return allreduce_sparse(tensors, options);
+  }
+  auto plan = [tensor, reduction = Reduction(options.reduceOp, tensor.scalar_type(), size_)](
+                  Schedule& s, Buffers& buffers) mutable {
+    algorithms::allreduce(s, reduction, spanOf(reduction.inPlace(buffers, buffers.inOut(tensor))));
+  };
+  return collective(OpType::ALLREDUCE, "mpi:all_reduce", options, tensors, {}, std::move(plan));
+}
+
+// Blocks, even when asked not to: the sizes of the later steps are the result of the first.
+WorkPtr Backend::allreduce_sparse(Tensors& tensors, const c10d::AllreduceOptions& options) {
+  const at::Tensor& tensor = checks::single(tensors);
+  TORCH_CHECK_VALUE(tensor.is_sparse() && options.reduceOp.op_ == c10d::ReduceOp::SUM,
+                    "A sparse all_reduce takes a COO tensor and ReduceOp.SUM");
+  const at::NoGradGuard noGrad;
+  c10d::AllgatherOptions gathering;
+  gathering.timeout = options.timeout;
+  const auto gathered = [&](const at::Tensor& rows, const std::vector<int64_t>& counts) {
+    std::vector<int64_t> shape = rows.sizes().vec();
+    shape[0] = std::accumulate(counts.begin(), counts.end(), int64_t{0});
+    const at::Tensor all = rows.new_empty(shape);
+    TensorLists outputs{all.split_with_sizes(counts)};
+    Tensors inputs{rows};
+    allgather(outputs, inputs, gathering)->wait();
+    return all;
+  };
+  const at::Tensor mine = tensor.coalesce();
+  const at::Tensor sizes = gathered(at::full({1}, mine._nnz(), at::kLong), std::vector<int64_t>(size_, 1));
+  const std::vector<int64_t> counts(sizes.data_ptr<int64_t>(), sizes.data_ptr<int64_t>() + size_);
+  const at::Tensor indices = gathered(mine._indices().t(), counts).t();
+  const at::Tensor values = gathered(mine._values(), counts);
+  tensor.copy_(at::_sparse_coo_tensor_unsafe(indices, values, tensor.sizes(), tensor.options()).coalesce());
+  if (!tensor.is_cpu()) {
+    synchronizeCurrentStream(tensor.device());
+  }
+  return after({}, tensors, tensor.device());
+}
+
+WorkPtr Backend::allreduce_coalesced(Tensors& tensors, const c10d::AllreduceCoalescedOptions& options) {
+  auto plan = [tensors, reductions = reductionsFor(tensors, options.reduceOp, size_)](Schedule& s,
+                                                                                      Buffers& buffers) mutable {
+    const auto add = [&](Reduction& reduction, const at::Tensor& plain) {
+      algorithms::allreduce(s, reduction, spanOf(reduction.inPlace(buffers, plain)));
+    };
+    if (worthJoining(tensors)) {
+      return add(reductions.front(), buffers.inOutJoined(tensors));
+    }
+    for (size_t index = 0; index < tensors.size(); ++index) {
+      add(reductions[index], buffers.inOut(tensors[index]));
+    }
+  };
+  return collective(OpType::ALLREDUCE_COALESCED, "mpi:allreduce_coalesced", options, tensors, {}, std::move(plan));
+}
+
+WorkPtr Backend::reduce(Tensors& tensors, const c10d::ReduceOptions& options) {
+  const at::Tensor& tensor = checks::single(tensors);
+  auto plan = [tensor, root = checks::rank(options.rootRank, size_),
+               reduction = Reduction(options.reduceOp, tensor.scalar_type(), size_)](Schedule& s,
+                                                                                     Buffers& buffers) mutable {
+    const at::Tensor plain =
+        s.rank == root ? reduction.inPlace(buffers, buffers.inOut(tensor)) : reduction.operand(buffers, tensor);
+    algorithms::reduce(s, reduction, spanOf(plain), root);
+  };
+  return collective(OpType::REDUCE, "mpi:reduce", options, tensors, {}, std::move(plan));
+}
+
+WorkPtr Backend::reduce_scatter(Tensors& outputs, TensorLists& lists, const c10d::ReduceScatterOptions& options) {
+  const at::Tensor& output = checks::single(outputs);
+  const Tensors& inputs = checks::single(lists);
+  checks::oneForEachRank(inputs, output, rank_, size_);
+  auto plan = [output, inputs, reduction = Reduction(options.reduceOp, output.scalar_type(), size_)](
+                  Schedule& s, Buffers& buffers) mutable {
+    std::vector<Span> blocks;
+    for (const at::Tensor& input : inputs) {
+      blocks.push_back(spanOf(reduction.operand(buffers, input)));
+    }
+    algorithms::reduceScatter(s, reduction, spanOf(buffers.output(output)), blocks);
+  };
+  return collective(OpType::REDUCE_SCATTER, "mpi:reduce_scatter", options, outputs, inputs, std::move(plan));
+}
+
+WorkPtr Backend::_reduce_scatter_base(at::Tensor& output, at::Tensor& input,
+                                      const c10d::ReduceScatterOptions& options) {
+  Tensors outputs{output};
+  Tensors inputs{input};
+  return reduce_scatter_tensor_coalesced(outputs, inputs, options);
+}
+
+WorkPtr Backend::reduce_scatter_tensor_coalesced(Tensors& outputs, Tensors& inputs,
+                                                 const c10d::ReduceScatterOptions& options) {
+  checks::length(inputs.size(), outputs.size());
+  for (size_t index = 0; index < inputs.size(); ++index) {
+    checks::holds(inputs[index], size_, outputs[index]);
+  }
+  auto plan = [outputs, inputs, reductions = reductionsFor(outputs, options.reduceOp, size_)](
+                  Schedule& s, Buffers& buffers) mutable {
+    for (size_t index = 0; index < inputs.size(); ++index) {
+      const Span input = spanOf(reductions[index].operand(buffers, inputs[index]));
+      const Span output = spanOf(buffers.output(outputs[index]));
+      algorithms::reduceScatter(s, reductions[index], output, equalParts(input, s.size));
+    }
+  };
+  return collective(OpType::_REDUCE_SCATTER_BASE, "mpi:reduce_scatter_tensor", options, outputs, inputs,
+                    std::move(plan));
+}
+
+}  // namespace torch_mpi

@@ -1,0 +1,124 @@
+#include "backend/reduction.h"
+
+namespace torch_mpi {
+namespace {
+
+using c10d::ReduceOp;
+using kernels::Op;
+
+struct KnownOp {
+  ReduceOp::RedOpType type;
+  const char* name;
+  Op op;
+};
+
+constexpr KnownOp kKnownOps[] = {
+    {ReduceOp::SUM, "SUM", Op::Sum},
+    {ReduceOp::AVG, "AVG", Op::Sum},
+    {ReduceOp::PREMUL_SUM, "PREMUL_SUM", Op::Sum},
+    {ReduceOp::PRODUCT, "PRODUCT", Op::Product},
+    {ReduceOp::MIN, "MIN", Op::Min},
+    {ReduceOp::MAX, "MAX", Op::Max},
+    {ReduceOp::BAND, "BAND", Op::And},
+    {ReduceOp::BOR, "BOR", Op::Or},
+    {ReduceOp::BXOR, "BXOR", Op::Xor},
+};
+
+const KnownOp& lookUp(const ReduceOp& op) {
+  for (const KnownOp& known : kKnownOps) {
+    if (known.type == op.op_) {
+      return known;
+    }
+  }
+  C10_THROW_ERROR(ValueError, c10::str("torch_mpi does not know reduction number ", static_cast<int>(op.op_)));
+}
+
+void combineWithAten(Op op, at::Tensor out, const at::Tensor& left, const at::Tensor& right) {
+  switch (op) {
+    case Op::Sum:
+      at::add_out(out, left, right);
+      return;
+    case Op::Product:
+      at::mul_out(out, left, right);
+      return;
+    case Op::Min:
+      at::minimum_out(out, left, right);
+      return;
+    case Op::Max:
+      at::maximum_out(out, left, right);
+      return;
+    case Op::And:
+      at::bitwise_and_out(out, left, right);
+      return;
+    case Op::Or:
+      at::bitwise_or_out(out, left, right);
+      return;
+    case Op::Xor:
+      at::bitwise_xor_out(out, left, right);
+      return;
+  }
+}
+
+}  // namespace
+
+Reduction::Reduction(const ReduceOp& op, at::ScalarType dtype, int ranks)
+    : dtype_(dtype), op_(lookUp(op).op), combine_(kernels::combineFor(dtype, op_)) {
+  const bool averages = op.op_ == ReduceOp::AVG;
+  const bool premultiplies = op.op_ == ReduceOp::PREMUL_SUM;
+  TORCH_CHECK_TYPE(combine_ && !(averages && dtype == at::kBool) && !(premultiplies && at::isIntegralType(dtype, true)),
+                   "ReduceOp.", lookUp(op).name, " is not defined for tensors of dtype ", dtype);
+  if (averages) {
+    // A float16 sum overflows long before its average does. Scaling by a power of two is exact.
+    while (c10::toRealValueType(dtype) == at::kHalf && factor_ * ranks > 1) {
+      factor_ /= 2;
+    }
+    divisor_ = factor_ * ranks;
+  } else if (premultiplies) {
+    const auto* factor = static_cast<const c10d::NCCLPreMulSumSupplement*>(op.supplement_.get());
+    TORCH_CHECK_VALUE(factor != nullptr, "ReduceOp.PREMUL_SUM needs a factor");
+    factorTensor_ = factor->tensor_factor;
+    factor_ = factor->double_factor;
+  }
+}
+
+at::Tensor Reduction::operand(Buffers& buffers, const at::Tensor& tensor) {
+  return inPlace(buffers, scalesFirst() ? buffers.privateInput(tensor) : buffers.input(tensor));
+}
+
+at::Tensor Reduction::inPlace(Buffers& buffers, at::Tensor plain) {
+  buffers_ = &buffers;
+  if (scalesFirst()) {
+    const at::Tensor reals = plain.is_complex() ? at::view_as_real(plain) : plain;
+    factorTensor_.defined() ? reals.mul_(factorTensor_.reshape({}).to(plain.device())) : reals.mul_(factor_);
+  }
+  return plain;
+}
+
+void Reduction::combine(Span out, std::byte* left, std::byte* right) const {
+  if (!buffers_->onDevice()) {
+    combine_(out, left, right);
+  } else if (out.bytes > 0) {
+    const at::ScalarType dtype = op_ == Op::Sum ? c10::toRealValueType(dtype_) : dtype_;
+    combineWithAten(op_, buffers_->view(out, dtype), buffers_->view({left, out.bytes}, dtype),
+                    buffers_->view({right, out.bytes}, dtype));
+    buffers_->synchronize();
+  }
+}
+
+void Reduction::conclude(Span total) const {
+  if (divisor_ == 1 || total.bytes == 0) {
+    return;
+  }
+  if (!buffers_->onDevice()) {
+    return kernels::divideFor(dtype_)(total, divisor_);
+  }
+  const at::Tensor values = buffers_->view(total, c10::toRealValueType(dtype_));
+  if (values.is_floating_point()) {
+    values.div_(divisor_);
+  } else {
+    values.copy_(values.to(at::kLong).div(static_cast<int64_t>(divisor_), "trunc"));
+  }
+  buffers_->synchronize();
+}
+
+}  // namespace torch_mpi

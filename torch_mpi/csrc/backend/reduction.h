@@ -1,0 +1,37 @@
+// A c10d::ReduceOp on one dtype.
+#pragma once
+
+#include <torch/csrc/distributed/c10d/Types.hpp>
+
+#include "backend/buffers.h"
+#include "core/kernels.h"
+
+namespace torch_mpi {
+
+class Reduction final : public Reducer {
+ public:
+  // Throws if the dtype has no such operation.
+  Reduction(const c10d::ReduceOp& op, at::ScalarType dtype, int ranks);
+
+  // This rank's values, ready to be reduced: `operand` leaves the tensor alone, `inPlace` takes a plain tensor
+  // that will hold the result. One of them must be called before the reduction runs.
+  at::Tensor operand(Buffers& buffers, const at::Tensor& tensor);
+  at::Tensor inPlace(Buffers& buffers, at::Tensor plain);
+
+  size_t elementBytes() const override { return c10::elementSize(dtype_); }
+  void combine(Span out, std::byte* left, std::byte* right) const override;
+  void conclude(Span total) const override;
+
+ private:
+  bool scalesFirst() const { return factor_ != 1 || factorTensor_.defined(); }
+
+  at::ScalarType dtype_;
+  kernels::Op op_;
+  kernels::Combine combine_;
+  double factor_ = 1;
+  at::Tensor factorTensor_;
+  double divisor_ = 1;
+  const Buffers* buffers_ = nullptr;
+};
+
+}  // namespace torch_mpi

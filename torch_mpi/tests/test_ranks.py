@@ -1,0 +1,32 @@
+"""Reports the checks in ranks/, which run inside MPI jobs."""
+
+import launch
+import pytest
+
+EVERYDAY = ("operations", "sizes", "arguments", "groups", "asynchrony", "timeouts", "training", "device_stand_in")
+
+
+@pytest.mark.parametrize("check", [check for suite in EVERYDAY for check in launch.checks_in(suite)])
+@pytest.mark.parametrize("ranks", [2, 3])
+def test_check(ranks, check):
+    launch.assert_passed(ranks, EVERYDAY, check)
+
+
+@pytest.mark.parametrize("ranks", [2, 3])
+def test_job_ends_cleanly_after_all_that(ranks):
+    done, _ = launch.job(ranks, EVERYDAY)
+    assert done.returncode == 0, done.stdout
+
+
+# Trees have inner nodes, and recursive doubling several rounds, only on more ranks.
+@pytest.mark.long
+@pytest.mark.parametrize("check", launch.checks_in("sizes"))
+@pytest.mark.parametrize("ranks", [1, 4, 7])
+def test_other_numbers_of_ranks(ranks, check):
+    launch.assert_passed(ranks, ("sizes",), check)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("check", launch.checks_in("huge"))
+def test_more_than_2_to_the_31_elements(check):
+    launch.assert_passed(2, ("huge",), check)
