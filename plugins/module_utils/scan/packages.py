@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -36,9 +37,10 @@ class Database(Protocol):
 def spellings(paths: Iterable[str]) -> dict[str, list[str]]:
     """From each name under which a system package may have recorded one of the paths, to those paths."""
     merged = [folder for folder in _MERGED if os.path.realpath(folder) == f"/usr{folder}"]
+    real_folder = functools.cache(os.path.realpath)
     found: dict[str, list[str]] = {}
     for path in paths:
-        real = os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path))
+        real = os.path.join(real_folder(os.path.dirname(path)), os.path.basename(path))
         unmerged = [real[len("/usr") :] for folder in merged if real.startswith(f"/usr{folder}/")]
         for spelling in {path, real, *unmerged}:
             found.setdefault(spelling, []).append(path)

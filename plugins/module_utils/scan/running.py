@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import os
 import pwd
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+
+from .disk import lineage
 
 _LONGEST_COMMAND = 200
 
@@ -25,7 +28,8 @@ def mapped_by(paths: Iterable[str]) -> list[Process]:
 
     A link stands for itself, not for its target. Without root, only the caller's own processes are seen.
     """
-    wanted = {os.path.join(os.path.realpath(folder), name) for folder, name in map(_split, paths)}
+    real = functools.cache(os.path.realpath)
+    wanted = {os.path.join(real(folder), name) for folder, name in map(_split, paths)}
     if not wanted:
         return []
     containing: dict[str, list[str]] = {}
@@ -35,7 +39,7 @@ def mapped_by(paths: Iterable[str]) -> list[Process]:
             hits: dict[str, str] = {}
             for path, inode in _mapped_files(pid).items():
                 if path not in containing:
-                    containing[path] = [str(place) for place in (path, *Path(path).parents) if str(place) in wanted]
+                    containing[path] = [place for place in lineage(path) if place in wanted]
                 if containing[path] and _is_our_file(pid, path, inode):
                     hits = {**dict.fromkeys(containing[path], path), **hits}
             found += [_describe(pid, path) for path in sorted(set(hits.values()))]

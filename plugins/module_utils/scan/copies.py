@@ -1,0 +1,130 @@
+"""Finds every MPI and protobuf on a host. Changes nothing, and runs none of what it finds."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import pwd
+import re
+from collections.abc import Sequence
+
+from ..changes import identity
+from ..errors import Refusal
+from ..paths import escape, within
+from . import signatures, strays
+from .disk import Disk, lineage
+from .model import Copy, Part, Scan, part_id
+from .needs import Needs
+from .packaged import PackageGraph
+from .places import Places, survey
+from .registry import Registry
+from .running import mapped_by, user_name
+from .sightings import Sightings, look
+
+# Where a folder that holds one installation and nothing else is taken to be just that.
+_OWN_FOLDER = re.compile(r"(/opt|/usr/local|/usr/mpi)(/[^/]+){1,2}")
+
+
+def find_copies(user: str, prefix: str, named_paths: Sequence[str] = ()) -> Scan:
+    """`user` runs the jobs, what lies under `prefix` is the stack's own, and `named_paths` are searched as well."""
+    _check(user, prefix, named_paths)
+    disk = Disk()
+    own_prefix = disk.resolve(prefix) or os.path.normpath(prefix)
+    places = survey(disk, user, own_prefix, named_paths)
+    seen = look(disk, places, own_prefix)
+    registry, graph = Registry(disk), PackageGraph(disk)
+
+    owners = registry.owners([*seen.evidence, *seen.links])
+    evidence = [seen.evidence[path] for path in sorted(seen.evidence)]
+    copies = graph.copies({found: owners[found.path] for found in evidence if found.native and found.path in owners})
+    unowned = [found for found in evidence if found.path not in owners]
+    copies += strays.copies(disk, registry, unowned, {*seen.evidence, own_prefix}, places.shared_prefixes)
+
+    holders = {**{path: part for copy in copies for part in copy.parts for path in part.paths}, **graph.binaries}
+    _add_links(disk, copies, holders, {link: real for link, real in seen.links.items() if link not in owners})
+    programs = Needs(disk, places, copies, holders).record(registry, graph)
+    pieces = {part.id: part for copy in copies for part in copy.parts}
+    dependents = [part for part in (*graph.close(), *programs) if part.id not in pieces]
+
+    for part in (*pieces.values(), *dependents):
+        _examine(disk, part, trusted={0, pwd.getpwnam(user).pw_uid})
+    for process in mapped_by(holders):
+        next(holders[place] for place in lineage(process.path) if place in holders).running.append(process)
+    _name_users(copies, dependents)
+    for copy in copies:
+        _describe(disk, copy, places, seen)
+    copies.sort(key=lambda copy: (copy.kind, copy.prefix, copy.owner, copy.version))
+    return Scan(copies, dependents, _aliases(disk, holders), dict(sorted(disk.skipped.items())))
+
+
+def _check(user: str, prefix: str, named_paths: Sequence[str]) -> None:
+    try:
+        pwd.getpwnam(user)
+    except (KeyError, ValueError):
+        raise Refusal(f"There is no user {user!r}.", "The host has no such account.", "Name one that exists.") from None
+    for path in (prefix, *named_paths):
+        if not path.startswith("/") or not os.path.normpath(path).strip("/"):
+            cause = "It is not an absolute path, or is the root."
+            raise Refusal(f"{escape(path)!r} cannot be used here.", cause, "Name a folder such as /opt/mpi.")
+
+
+def _add_links(disk: Disk, copies: list[Copy], holders: dict[str, Part], unowned: dict[str, str]) -> None:
+    """Links that were made by hand elsewhere go when their target goes. The alternatives' own are dpkg's to update."""
+    links: dict[str, list[str]] = {}
+    for link, real in sorted(unowned.items()):
+        target = next((holders[place] for place in lineage(real) if place in holders), None)
+        if target and holders.keys().isdisjoint(lineage(link)) and not strays.is_alternative(disk, link):
+            links.setdefault(target.id, []).append(link)
+    for copy in copies:
+        for target in list(copy.parts):
+            for link in links.pop(target.id, ()):
+                name = os.path.basename(link)
+                sonames = {link: name} if ".so." in name else {}
+                part = Part(part_id("nobody", "", link), strays.LINKS, "nobody", paths=[link], libraries=sonames)
+                part.follows, part.requires = target.id, [[target.id]]
+                copy.parts.append(part)
+
+
+def _examine(disk: Disk, part: Part, trusted: set[int]) -> None:
+    """What a system package installed is the system's, whoever owns the files."""
+    uids = set()
+    files = [file for path in part.paths for file in strays.tree(disk, path)]
+    for path in (*files, *filter(None, [part.root])):
+        with contextlib.suppress(OSError):
+            status = os.lstat(path)
+            uids.add(status.st_uid)
+            if path in part.paths:
+                part.identities[path] = identity(status)
+    if part.owner not in ("dpkg", "rpm"):
+        part.other_users = sorted(map(user_name, uids - trusted))
+    part.network = next(filter(None, map(disk.on_server, filter(None, (part.root, *part.paths)))), "")
+
+
+def _name_users(copies: list[Copy], dependents: list[Part]) -> None:
+    users: dict[str, list[Part]] = {}
+    for part in (*dependents, *(part for copy in copies for part in copy.parts)):
+        for needed in {needed for choices in part.requires for needed in choices}:
+            users.setdefault(needed, []).append(part)
+    for copy in copies:
+        own = {part.id for part in copy.parts}
+        copy.needed_by = sorted({user.label for id_ in own for user in users.get(id_, ()) if user.id not in own})
+
+
+def _describe(disk: Disk, copy: Copy, places: Places, seen: Sightings) -> None:
+    copy.reached_by = sorted({reason for path in copy.paths for reason in seen.reached_by[path]})
+    if copy.kind == signatures.OPEN_MPI:
+        if within(copy.prefix, signatures.AWS_FOLDER):
+            copy.vendor = "AWS"
+        elif disk.read(f"{copy.prefix}/../VERSION", 5) == b"HPC-X" or "/hpcx" in copy.prefix:
+            copy.vendor = "HPC-X"
+    if copy.owner == "nobody" and not copy.reached_by and copy.prefix not in places.shared_prefixes:
+        stands_alone = copy.parts[0].name == strays.WHOLE_FOLDER or signatures.PACKAGE_NAME.search(
+            copy.prefix.lower().replace("/", "-")
+        )
+        if not (stands_alone and _OWN_FOLDER.fullmatch(copy.prefix)):
+            copy.bundled_in = copy.prefix
+
+
+def _aliases(disk: Disk, holders: dict[str, Part]) -> dict[str, str]:
+    above = {place for path in holders for place in lineage(path)}
+    return {link: real for link, real in sorted(disk.links.items()) if real in above and os.path.isdir(real)}

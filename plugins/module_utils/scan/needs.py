@@ -1,0 +1,113 @@
+"""Which programs and libraries load which copy."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+
+from .. import elf
+from ..errors import Refusal
+from ..loader import trace
+from . import signatures
+from .disk import Disk, lineage
+from .identify import is_twin
+from .model import Copy, Part, part_id
+from .packaged import PackageGraph, declared
+from .places import Places, may_be_binary
+from .registry import Installed, Registry
+from .sightings import prefix_of
+
+
+class Needs:
+    """`holders` maps the files and folders of the copies to their parts."""
+
+    def __init__(self, disk: Disk, places: Places, copies: Sequence[Copy], holders: Mapping[str, Part]) -> None:
+        self._disk = disk
+        self._places = places
+        self._holders = holders
+        self._copy_of = {part.id: copy for copy in copies for part in copy.parts}
+        self._offers: dict[str, list[Part]] = {}
+        self._traces: dict[tuple[object, ...], dict[str, str | None]] = {}
+        for part in (part for copy in copies for part in copy.parts):
+            for name in {*part.libraries.values(), *self._companions(part)}:
+                self._offers.setdefault(name, []).append(part)
+
+    def record(self, registry: Registry, graph: PackageGraph) -> list[Part]:
+        """Adds to what each part requires, and returns the parts made for programs that no package owns."""
+        users = dict(self._users(registry)) if self._offers else {}
+        owners = registry.owners(users)
+        declarations = {installed: declared(installed) for installed in set(owners.values())}
+        programs = []
+        for path, (described, home) in users.items():
+            holder, installed = self._holder(path), owners.get(path)
+            names = set(described.needed) & self._offers.keys()
+            # A package's own dependency will still serve it when a copy that wins over that one has gone.
+            served = declarations[installed] if installed else set()
+            if holder:
+                served = served | {part.id for part in self._copy_of[holder.id].parts}
+            names = {name for name in names if not served & {part.id for part in self._offers[name]}}
+            if needed := sorted(self._providers(path, described, home, names)):
+                user = holder or self._dependent(path, installed, graph)
+                user.requires += [[provider] for provider in needed if [provider] not in user.requires]
+                programs += [user] if user.owner == "program" else []
+        return programs
+
+    @staticmethod
+    def _dependent(path: str, installed: Installed | None, graph: PackageGraph) -> Part:
+        if installed:
+            return graph.part(installed)
+        return Part(part_id("program", "", path), path, "program", paths=[path])
+
+    def _companions(self, part: Part) -> list[str]:
+        """A folder that moves whole takes along the other libraries in it, such as its UCX."""
+        folders = [f"{path}/lib" for path in part.paths if path == self._copy_of[part.id].prefix]
+        return [name for folder in folders for name in self._disk.names(folder) if ".so" in name]
+
+    def _users(self, registry: Registry) -> Iterator[tuple[str, tuple[elf.Elf, str]]]:
+        """Each binary that names an offered library, with the prefix whose interpreter would load it, if any."""
+        homes = dict.fromkeys(self._places.binaries, "")
+        for folder in self._places.folders:
+            homes.update({entry.path: "" for entry in self._disk.entries(folder) if may_be_binary(entry)})
+        for prefix in self._places.prefixes:
+            for site in registry.sites(prefix):
+                homes.update({real: prefix for path in site.extensions() if (real := self._disk.resolve(path))})
+        for path in sorted(homes):
+            described = elf.read(path)
+            if described is None or self._offers.keys().isdisjoint(described.needed):
+                continue
+            if not signatures.ADAPTIVE_EXTENSION.search(path) and not is_twin(self._disk, path):
+                yield path, (described, homes[path])
+
+    def _providers(self, path: str, described: elf.Elf, home: str, names: set[str]) -> set[str]:
+        providers = set()
+        for name in names:
+            loaded = {self._trace(path, described, search).get(name) for search in self._search_paths(home)} - {None}
+            if loaded:
+                providers |= {part.id for file in loaded if (part := self._holder(str(file)))}
+            else:  # a job script may supply the folder, so any copy outside another environment could be the one
+                providers |= {part.id for part in self._offers[name] if not part.root or prefix_of(part.root) == home}
+        return providers
+
+    def _search_paths(self, home: str) -> set[str]:
+        """A Python extension also gets what its interpreter finds in the environment's own folder."""
+        own = [f"{home}/lib"] if home and home not in ("/", "/usr", "/usr/local") else []
+        sessions = [variables.get("LD_LIBRARY_PATH", "") for variables in self._places.environments] or [""]
+        if self._disk.folder(f"{home}/conda-meta"):  # that interpreter's RPATH comes first
+            return {self._reachable([*own, *session.split(":")]) for session in sessions}
+        return {self._reachable([*session.split(":"), *own]) for session in sessions}
+
+    def _reachable(self, folders: list[str]) -> str:
+        return ":".join(filter(self._disk.folder, folders))
+
+    def _trace(self, path: str, described: elf.Elf, search: str) -> dict[str, str | None]:
+        origin = os.path.dirname(path) if "$" in "".join(described.rpath + described.runpath) else ""
+        key = (frozenset(described.needed & self._offers.keys()), described.rpath, described.runpath, origin, search)
+        if key not in self._traces:
+            try:
+                self._traces[key] = trace.libraries(path, {"LD_LIBRARY_PATH": search} if search else {})
+            except Refusal:
+                return {}
+        return self._traces[key]
+
+    def _holder(self, path: str) -> Part | None:
+        return next((self._holders[place] for place in lineage(path) if place in self._holders), None)

@@ -1,0 +1,128 @@
+"""Copies that packages own, and the packages that depend on them."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+
+from .. import elf
+from . import signatures
+from .disk import Disk
+from .identify import Evidence
+from .model import Copy, Part
+from .packages import Database
+from .registry import Installed
+from .sightings import prefix_of
+from .signatures import OTHER_MPI, PROTOBUF
+
+
+class PackageGraph:
+    """One `Part` for each package that the scan has to speak of."""
+
+    def __init__(self, disk: Disk) -> None:
+        self._disk = disk
+        self._parts: dict[Installed, Part] = {}
+        self.binaries: dict[str, Part] = {}  # the files of the copies' packages that a link or a process may lead to
+
+    def copies(self, owned: Mapping[Evidence, Installed]) -> list[Copy]:
+        """The packages of one source and version are one copy."""
+        groups: dict[tuple[Database, str, str, bool], list[Evidence]] = {}
+        for evidence, installed in owned.items():
+            package = installed.package
+            if package.native:
+                key = (installed.database, package.source, package.version, evidence.kind == PROTOBUF)
+                groups.setdefault(key, []).append(evidence)
+        return [self._copy(group, owned) for group in groups.values()]
+
+    def part(self, installed: Installed) -> Part:
+        if installed not in self._parts:
+            database = installed.database
+            protection = installed.package.protection
+            self._parts[installed] = Part(
+                installed.id, installed.name, database.manager, database.root, protection=protection
+            )
+        return self._parts[installed]
+
+    def close(self) -> list[Part]:
+        """Adds every package that depends on one already here, and each one's needs among them."""
+        for database in dict.fromkeys(installed.database for installed in self._parts):
+            packages = database.packages()
+            users: dict[str, list[str]] = {}
+            for package in packages.values():
+                for name in {name for choices in package.requires for name in choices}:
+                    users.setdefault(name, []).append(package.name)
+            names = _reachable([i.name for i in self._parts if i.database is database], users)
+            for name in sorted(names):
+                self.part(Installed(database, name)).requires += [
+                    [Installed(database, choice).id for choice in choices]
+                    for choices in packages[name].requires
+                    if names.issuperset(choices) and name not in choices  # any other choice is never removed
+                ]
+        return list(self._parts.values())
+
+    def _copy(self, group: list[Evidence], owned: Mapping[Evidence, Installed]) -> Copy:
+        first = owned[group[0]]
+        kind = min((evidence.kind for evidence in group), key=lambda kind: kind == OTHER_MPI)
+        for evidence in group:
+            self.part(owned[evidence]).paths.append(evidence.path)
+        members = dict.fromkeys(owned[evidence] for evidence in group)
+        is_application = not signatures.PACKAGE_NAME.search(first.package.source.lower())
+        if not is_application:
+            members.update(dict.fromkeys(_relatives(list(members))))
+        for member in members:
+            self._index(member, kind)
+        return Copy(
+            kind=kind,
+            vendor=max(evidence.vendor for evidence in group),
+            version=first.package.version,
+            owner=first.database.manager,
+            prefix=min((prefix_of(evidence.path) for evidence in group), key=len),
+            paths=sorted(evidence.path for evidence in group),
+            parts=sorted(map(self.part, members), key=lambda part: part.name),
+            packages=sorted(member.name for member in members),
+            bundled_in=first.package.source if is_application else "",
+        )
+
+    def _index(self, member: Installed, kind: str) -> None:
+        part = self.part(member)
+        self.binaries.update(dict.fromkeys(part.paths, part))
+        for listed in member.database.files(member.name):
+            folder, name = os.path.split(listed)
+            if (".so" in name or folder.endswith("bin")) and (real_folder := self._disk.folder(folder)):
+                path = os.path.join(real_folder, name)
+                if self._disk.resolve(path) == path and os.path.isfile(path):
+                    self.binaries[path] = part
+                    if signatures.is_library_of(kind, name) and (described := elf.read(path)):
+                        part.libraries[path] = described.soname or name
+
+
+def declared(installed: Installed) -> set[str]:
+    """The ids of a package and of all that it depends on."""
+    packages = installed.database.packages()
+    needs = {name: [choice for choices in packages[name].requires for choice in choices] for name in packages}
+    return {Installed(installed.database, name).id for name in _reachable([installed.name], needs)}
+
+
+def _relatives(members: list[Installed]) -> list[Installed]:
+    """Packages with no recognisable file that exist only for the members: shared data, and Debian's pointers."""
+    database = members[0].database
+    packages = database.packages()
+    names = {member.name for member in members}
+    needed = {choice for name in names for choices in packages[name].requires for choice in choices}
+    source, version = members[0].package.source, members[0].package.version
+    return [
+        Installed(database, name)
+        for name, package in packages.items()
+        if (name in needed and (package.source, package.version) == (source, version))
+        or (package.source in signatures.POINTER_SOURCES and any(map(names.issuperset, package.requires)))
+    ]
+
+
+def _reachable(start: Iterable[str], neighbours: Mapping[str, list[str]]) -> set[str]:
+    found = set(start)
+    pending = list(found)
+    while pending:
+        new = set(neighbours.get(pending.pop(), ())) - found
+        found |= new
+        pending += new
+    return found

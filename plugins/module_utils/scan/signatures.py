@@ -1,0 +1,135 @@
+"""What is known about MPI and protobuf installations. Names choose the files to open; content says what they are."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+OPEN_MPI, MPICH, OTHER_MPI, PROTOBUF = "openmpi", "mpich", "mpi", "protobuf"
+
+# A wheel's private copy has a digest in its name (libprotobuf-1a2b3c4d.so.32), so that nothing else loads it.
+CANDIDATE = re.compile(
+    r"lib(mpi\w*|protobuf(-lite)?d?|protocd?)\.(a|so(\.[\w.]+)?)"
+    r"|(mpirun|mpiexec|mpicc|mpicxx|orterun|ompi_info|opal_wrapper)([.-].+)?|protoc(-[\d.]+)?"
+    r"|mpi\.h|(o?mpi|openmpi|mvapich|impi|protobuf)[\w-]*\.pc"
+)
+# Relative to a folder of headers or of libraries.
+NESTED_CANDIDATES = {
+    "google": ("google/protobuf/stubs/common.h",),
+    "cmake": ("cmake/protobuf/protobuf-config-version.cmake",),
+}
+MPI_FOLDER = re.compile(r"(open-?|i)?mpi(ch)?(?![a-z]).*|mvapich.*|hpcx.*")
+
+# A package with another name is an application that carries a copy, and is never removed for it.
+PACKAGE_NAME = re.compile(r"(^|[-_])(lib)?(open-?mpi|mpich|mvapich|hpcx|impi|mpi|protobuf|protoc)(?![a-z])")
+# Debian's pointers to its default MPI hold no software, and go with it.
+POINTER_SOURCES = ("mpi-defaults",)
+# mpi4py's wheel has one extension for each MPI, and loads the one that fits what it finds.
+ADAPTIVE_EXTENSION = re.compile(r"/mpi4py/MPI\.(mpich|openmpi|mpiabi)\.[^/]+$")
+
+AWS_FOLDER = "/opt/amazon"
+
+
+@dataclass(frozen=True)
+class Signature:
+    kind: str
+    mark: re.Pattern[bytes]  # its first group that matched, if any, is the version
+
+
+def _signatures(*rows: tuple[str, bytes]) -> tuple[Signature, ...]:
+    return tuple(Signature(kind, re.compile(mark)) for kind, mark in rows)
+
+
+# In every table the first row that fits wins. The MPICH ABI obliges every derivative to define MPIR_Dup_fn.
+SYMBOLS = (
+    (OPEN_MPI, ("MPI_Init", "ompi_mpi_comm_world")),
+    (MPICH, ("MPI_Init", "MPIR_Dup_fn")),
+    (OTHER_MPI, ("MPI_Init", "PMPI_Init")),
+    (PROTOBUF, ("_ZN6google8protobuf23ShutdownProtobufLibraryEv",)),
+    (PROTOBUF, ("_ZN6google8protobuf8compiler20CommandLineInterface3RunEiPKPKc",)),
+)
+PROGRAMS = _signatures(
+    (MPICH, rb"HYDRA build details"),
+    (OPEN_MPI, rb"libopen-(?:pal|rte)\.so|\0OPAL_PREFIX\0"),
+    (PROTOBUF, rb"libprotoc(?:\.so|\0| )"),
+)
+TEXTS = _signatures(
+    (MPICH, rb'\n(?:MPICH2?_VERSION=|#\s*define\s+MPICH2?_VERSION\s+)"([\w.]+)"'),
+    (OPEN_MPI, rb"\n#define OMPI_MAJOR_VERSION (\d+)\n(?s:.*?)_MINOR_VERSION (\d+)\n(?s:.*?)_RELEASE_VERSION (\d+)"),
+    (OPEN_MPI, rb"\nName: Open MPI\n(?s:.*?)Version: (\S+)"),
+    (MPICH, rb"\nName: (?:mpich2?|mvapich2?|impi)\n(?s:.*?)Version: (\S+)"),
+    (PROTOBUF, rb"\n#define GOOGLE_PROTOBUF_VERSION (\d+)(\d{3})(\d{3})"),
+    (PROTOBUF, rb"\nName: (?:Protocol Buffers|protobuf(?:-lite)?)\n(?s:.*?)Version: (\S+)"),
+    (PROTOBUF, rb'set\(PACKAGE_VERSION "([\d.]+)"\)\nset\(\$\{PACKAGE_FIND_NAME\}_VERSION_PRERELEASE'),
+)
+VENDORS = ((b"Intel(R) MPI Library", "Intel MPI"), (b"MVAPICH", "MVAPICH"), (b"CRAY MPICH", "Cray MPICH"))
+
+# The release series behind libprotobuf.so.N. Builds with CMake put the version itself there.
+PROTOBUF_SERIES = {"8": "2.5", "9": "2.6", "10": "3.0", "11": "3.1", "12": "3.2", "13": "3.3", "14": "3.4", "15": "3.5"}
+PROTOBUF_SERIES |= {"16": "3.6", **{str(number): f"3.{number - 11}" for number in range(17, 33)}}
+
+
+@dataclass(frozen=True)
+class Belongings:
+    """The names that an installation puts in each kind of folder."""
+
+    libraries: str  # without `lib` and the extension
+    programs: str
+    headers: str
+    data: str  # in etc, share and libexec, and folders among the libraries
+    descriptions: str  # for pkg-config and CMake
+    companions: str = "(?!)"  # separate software that it may bring; taken only with a folder that is all its own
+
+
+_MPI_PROGRAMS = r"mpi(run|exec|cc|CC|cxx|c\+\+|f77|f90|f08|fort|fc)(_abi|[.-]\w+)?"
+_MPI_HEADERS = r"mpi([fo_-][\w-]*|cxx)?\.(h|mod)|pmpi\w*\.mod"
+_MPI_COMPANIONS = (
+    r"(lib)?(uc[xpstm]|fabric|hwloc|event|evdns|evhttp|evrpc|evutil|pmix?2?|prr?te[d]?|mca_common_dstore)(?![a-z]).*"
+    r"|prterun|prun|pterm|pps|pquery|plookup|pattrs|palloc|pctrl|pevent|pmixcc|pcc|psched|lstopo.*|fi_\w+|rdma"
+)
+BELONGINGS = {
+    OPEN_MPI: Belongings(
+        libraries=r"mpi(_\w+)?|open-(pal|rte|orted-mpir|trace-format)|mca_common_\w+|oshmem\w*|ompi\w+|vt[\w-]*|otfaux",
+        programs=_MPI_PROGRAMS + r"|(ompi|orte|opal|oshmem)[\w+-]*|(osh|shmem)(run|cc|CC|cxx|c\+\+|fort)"
+        r"|mpi\w+(\+\+)?-vt|vt(cc|CC|cxx|c\+\+|f77|f90|fort|filter|run|unify|wrapper)(-mpi)?"
+        r"|otf(aux|compress|config|decompress|info|merge|print|profile|shrink)(-mpi)?"
+        r"|(aggregate_profile|profile2mat)\.pl",
+        headers=_MPI_HEADERS + r"|openmpi|openshmem|mpp|p?shmem(x|-compat)?\.f?h|vampirtrace",
+        data=r"(openmpi|ompi|vampirtrace|vtsetup|vt-|mpi\w*\.mod|pmpi\w*\.mod).*",
+        descriptions=r"(ompi|orte|opal|oshmem)[\w-]*\.pc",
+        companions=_MPI_COMPANIONS,
+    ),
+    MPICH: Belongings(
+        libraries=r"mpi(_\w+|cxx|fort)?|f?mpich\w*|mpl|opa",
+        programs=_MPI_PROGRAMS + r"|hydra_\w+|mpichversion|mpivars|mpiname|mpirun_rsh|mpispawn|parkill",
+        headers=_MPI_HEADERS + r"|opa_\w+\.h|primitives|mpich\w*",
+        data=r"(mpich|mvapich|mpixxx_opts).*",
+        descriptions=r"(mpich|mvapich|openpa)[\w-]*\.pc",
+        companions=_MPI_COMPANIONS,
+    ),
+    OTHER_MPI: Belongings(
+        libraries=r"mpi", programs=_MPI_PROGRAMS, headers=_MPI_HEADERS, data="(?!)", descriptions=r"mpi\.pc"
+    ),
+    PROTOBUF: Belongings(
+        libraries=r"protobuf(-lite)?d?|protocd?",
+        programs=r"protoc(-[\d.]+)?",
+        headers=r"protobuf",
+        data="(?!)",
+        descriptions=r"protobuf(-lite)?(\.pc)?",
+        companions=r"(lib)?(absl|upb|utf8_range|utf8_validity).*|protoc-gen-upb.*",
+    ),
+}
+# Papers, which do not make a folder anyone else's.
+PAPERS = re.compile(r"man|doc|docs|info|licenses|(readme|license|copying|notice)(\.\w+)?", re.IGNORECASE)
+
+
+def is_library_of(kind: str, name: str) -> bool:
+    return bool(re.fullmatch(rf"lib({BELONGINGS[kind].libraries})\.(l?a|so(\.[\w.]+)?)", name))
+
+
+ANY_BELONGING = re.compile(
+    "|".join(
+        rf"lib({names.libraries})\.(l?a|so(\.[\w.]+)?)|{names.programs}|{names.headers}|{names.descriptions}"
+        for names in BELONGINGS.values()
+    )
+)
