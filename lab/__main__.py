@@ -25,6 +25,7 @@ def main() -> None:
         "announce-demo-quick": lambda: demo.announce(quick=True),
         "install-for-demo": lambda: machine.install(for_tests=False),
         "install-for-tests": lambda: machine.install(for_tests=True),
+        "venv": machine.make_venv,
         "link": ansible_environment,
         "demo": lambda: demo.run(quick=False),
         "demo-quick": lambda: demo.run(quick=True),

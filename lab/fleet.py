@@ -38,6 +38,7 @@ def ansible_environment() -> dict[str, str]:
         "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
         "ANSIBLE_COLLECTIONS_PATH": str(COLLECTIONS),
         "ANSIBLE_PIPELINING": "true",
+        "PYTHONWARNINGS": "ignore:DSA is deprecated",  # cryptography, about ansible-core's ssh agent
     }
 
 

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import importlib.util
 import os
 import shutil
 import subprocess
+import sys
+import venv
 
 from lab import engine
 
@@ -21,11 +24,26 @@ _TESTS = {
 def missing(for_tests: bool) -> list[str]:
     wanted = {**({} if engine.name() == "docker" else _ENGINE), **_DEMO, **(_TESTS if for_tests else {})}
     column = 0 if shutil.which("apt-get") else 1
-    return [name for program, names in wanted.items() if not shutil.which(program) for name in names[column].split()]
+    absent = (names[column] for program, names in wanted.items() if not shutil.which(program))
+    return [*_for_venv(), *(name for names in absent for name in names.split())]
+
+
+def make_venv() -> None:
+    _install(_for_venv())
+    venv.create(engine.CHECKOUT / ".venv", symlinks=True, with_pip=True)
 
 
 def install(for_tests: bool) -> None:
-    if not (packages := missing(for_tests)):
+    _install(missing(for_tests))
+
+
+def _for_venv() -> list[str]:
+    """Debian and Ubuntu package a part of the venv module separately."""
+    return [] if importlib.util.find_spec("ensurepip") else [f"python3.{sys.version_info.minor}-venv"]
+
+
+def _install(packages: list[str]) -> None:
+    if not packages:
         return
     as_root = ["sudo"] if os.geteuid() else []
     if shutil.which("apt-get"):

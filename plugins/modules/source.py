@@ -13,6 +13,10 @@ options:
     description: The distribution's source package.
     type: str
     required: true
+  version:
+    description: The upstream version.
+    type: str
+    required: true
   dest:
     description: Where to put its upstream archive.
     type: str
@@ -27,14 +31,15 @@ from ..module_utils.build import apt_source
 from ..module_utils.errors import answer
 
 
-def run(package: str, dest: str) -> dict[str, Any]:
-    apt_source.download(package, dest)
+def run(package: str, version: str, dest: str) -> dict[str, Any]:
+    apt_source.download(package, version, dest)
     return {"changed": False}
 
 
 def main() -> None:
     options = {
         "package": {"type": "str", "required": True},
+        "version": {"type": "str", "required": True},
         "dest": {"type": "str", "required": True},
     }
     answer(AnsibleModule(options), run)

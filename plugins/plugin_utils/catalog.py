@@ -110,7 +110,8 @@ def protobuf(version: str, sha256: str) -> Source:
 def cpython(version: str, sha256: str) -> Source:
     version, sha256, variable = _pick("python", _CPYTHON, version, sha256)
     file = f"Python-{version}.tar.xz"
-    return Source(file, version, sha256, f"https://www.python.org/ftp/python/{version}/{file}", variable=variable)
+    url = f"https://www.python.org/ftp/python/{version}/{file}"
+    return Source(file, version, sha256, url, apt=f"python{series(version)}", variable=variable)
 
 
 def torchvision(version: str, sha256: str) -> Source:

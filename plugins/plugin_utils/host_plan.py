@@ -80,7 +80,9 @@ class HostPlan:
         host, stack, prefix = self.host, self.stack, self.host.settings["prefix"]
         libraries = generation.own_libraries(stack.folders, stack.versions)
         purge, shadowing = self.purge, host.settings["conflicts"] == "shadow"
-        not_in_cache = list(libraries) if shadowing else purge.remaining_sonames
+        # A copy that stays keeps its place in the loader cache. Ours wins over it through RPATH and env.sh alone.
+        staying = [soname for path, soname in host.facts["cached"].items() if path in purge.remaining_paths]
+        not_in_cache = list(libraries) if shadowing else [*staying, *purge.needed_sonames]
         described = generation.describe(prefix, stack.folders, libraries, not_in_cache, purge.needed_sonames)
         return {
             **{name: host.facts[name] for name in ("account", "interface", "system_bashrc")},

@@ -17,6 +17,9 @@ def describe(plans: Sequence[HostPlan], absent: Sequence[str], report_only: bool
     sections = defaultdict(list)
     for plan in plans:
         decisions = [str(decision) for decision in plan.purge.decisions] or ["no conflicts"]
+        decisions += [
+            f"not searched: {place}: {why}" for place, why in plan.host.facts["scan"]["skipped_places"].items()
+        ]
         sections[tuple(decisions if report_only else (*_steps(plan), *decisions))].append(plan.host.name)
     lines = [] if report_only else [f"Stack: {_versions(plans[0].stack.versions)}"]
     for steps, names in sections.items():

@@ -23,6 +23,11 @@ class Variable:
     defines_stack: bool = False
 
 
+def _paths(value: Any) -> Any:
+    """An empty string is what an unset shell variable leaves, so it is refused as a path, not read as no paths."""
+    return values.each(lambda path: check_named_path(values.text(path)))(value or ([""] if value == "" else []))
+
+
 _component_list = values.each(values.choice(*COMPONENTS), separators=r",\s")
 VARIABLES = {
     "mpi": Variable(values.choice("mpich", later=("hpcx", "existing")), "mpich", True),
@@ -48,7 +53,7 @@ VARIABLES = {
     "build_jobs": Variable(values.count, 0),
     "proof_timeout": Variable(values.count, 180),
     "purge_keep": Variable(values.each(values.text), []),
-    "purge_paths": Variable(values.each(lambda path: check_named_path(values.text(path))), []),
+    "purge_paths": Variable(_paths, []),
     "purge_dependents": Variable(values.switch, False),
 }
 # Variables of the other playbooks, which may sit in the same inventory.

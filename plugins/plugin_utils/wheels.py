@@ -54,7 +54,7 @@ class Wheels:
                 _, plus, variant = _describe(next(folder.glob("torch-*")))["version"].partition("+")
                 exactly = f"torchvision==={request.torchvision}{plus}{variant}"
                 with contextlib.suppress(Refusal):  # then it is built from source
-                    pip.download_wheels(request.target, [*links, "--no-deps", exactly], folder)
+                    pip.download_wheels(request.target, [*links, *request.requirements, exactly], folder)
             lock = {"key": request.key, "wheels": [_describe(file) for file in sorted(folder.iterdir())]}
             for file in sorted(folder.iterdir()):
                 self._store.keep(file, f"wheels/{file.name}")

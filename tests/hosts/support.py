@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import tempfile
 from pathlib import Path
@@ -31,3 +32,19 @@ def _tasks(name, arguments, folder):
         {f"rankzero.stack.{name}": call, "register": "result", "ignore_errors": True},
         {"ansible.builtin.copy": save, "delegate_to": "localhost", "become": False, "vars": local},
     ]
+
+
+def failure(done, host):
+    """The message with which a playbook failed, on `host` and on no other."""
+    assert done.returncode != 0, done.stdout
+    failed = re.findall(r"(?m)^(?:fatal|failed): \[(\S+)\].*? => (\{.*)$", done.stdout)
+    assert {name for name, _ in failed} == {host}, done.stdout + done.stderr
+    return json.loads(failed[0][1])["msg"]
+
+
+def changes(done):
+    """How many tasks changed something, on all hosts together, in a playbook that succeeded."""
+    assert done.returncode == 0, done.stdout + done.stderr
+    counts = re.findall(r"ok=\d+ +changed=(\d+)", done.stdout)
+    assert counts, done.stdout
+    return sum(map(int, counts))

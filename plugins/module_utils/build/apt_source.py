@@ -17,10 +17,9 @@ from ..errors import Refusal
 
 _ONE_LINE = re.compile(rb"(?m)^[ \t]*deb(?=[ \t])")
 _STANZA = re.compile(rb"(?mi)^Types:.*$")
-_ORIGINAL = re.compile(r"\.orig\.tar\.\w+$")
 
 
-def download(package: str, destination: str) -> None:
+def download(package: str, version: str, destination: str) -> None:
     if not Path("/etc/apt").is_dir():
         raise _refusal(package, "This host does not use apt.")
     with tempfile.TemporaryDirectory(prefix="rankzero-") as folder:
@@ -28,9 +27,10 @@ def download(package: str, destination: str) -> None:
         update = commands.run([*apt, "update"])
         listed = commands.run([*apt, "source", "--only-source", "--print-uris", package], cwd=folder)
         rows = [shlex.split(line) for line in listed.stdout.splitlines() if line.startswith("'")]
-        urls = [url for url, name, *_ in rows if _ORIGINAL.search(name)]
+        urls = [url for url, name, *_ in rows if name.startswith(f"{package}_{version}.orig.tar.")]
         if not urls:
-            raise _refusal(package, (update.stderr + listed.stderr).strip()[-400:])
+            offered = f"It offers {rows[0][1]}." if rows else (update.stderr + listed.stderr).strip()[-400:]
+            raise _refusal(package, offered)
         # Only the upstream archive: some mirrors lack the rest of the source package.
         fetched = commands.run(["/usr/lib/apt/apt-helper", "download-file", urls[0], f"{folder}/archive"])
         if fetched.returncode:

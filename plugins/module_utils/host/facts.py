@@ -16,10 +16,13 @@ from .. import commands, digests
 from ..build import job
 from ..errors import Refusal
 from ..journal import preparation
+from ..loader import cache
+from ..paths import escape
 from ..scan.copies import find_copies
 from ..stack import receipt, trees
 from . import disks, network, platforms
 
+_FAMILIES = ("libmpi", "libproto")
 _CPU_FEATURES = ("avx", "f16c", "fma")
 
 
@@ -58,6 +61,11 @@ def gather(prefix: str, user: str, connecting_user: str, interface: str, named_p
         "installed": [tree for tree in glob.glob(f"{prefix}/pkgs/*") if not trees.damage(tree)],
         "interrupted": preparation.pending(),
         "building": job.known(),
+        "cached": {
+            escape(os.path.realpath(entry.path)): entry.soname
+            for entry in cache.entries()
+            if entry.soname.startswith(_FAMILIES)
+        },
         "scan": find_copies(user, prefix, named_paths).to_dict(),
     }
 

@@ -11,6 +11,12 @@
     removals: "{{ __pipeline_own.removals }}"
     entries: "{{ __pipeline_plan | rankzero.stack.activation_entries(inventory_hostname, __pipeline_keys) }}"
     expect: "{{ __pipeline_own.expect }}"
+  register: __pipeline_switched
+
+- name: Say what the switch had to leave
+  ansible.builtin.debug:
+    msg: "{{ __pipeline_switched.remarks }}"
+  when: __pipeline_switched.remarks | length > 0
 
 - name: Refresh the loader cache if it is stale
   rankzero.stack.ldconfig:

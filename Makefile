@@ -1,0 +1,66 @@
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+export PATH := $(BIN):$(PATH)
+export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/.lab/collections
+# cryptography warns about ansible-core's ssh agent at every start.
+export PYTHONWARNINGS := ignore:DSA is deprecated
+
+.PHONY: help demo demo-quick test lint test-unit test-hosts test-molecule test-torch-mpi test-long tools clean
+.NOTPARALLEL:
+
+help:
+	@echo "make demo         two polluted containers become a proven Horovod and PyTorch cluster"
+	@echo "make demo-quick   conflict, purge, MPI proof and restore"
+	@echo "make test         lint, test-torch-mpi, test-molecule, test-unit and test-hosts"
+	@echo "make test-long    the scenarios that are too slow for CI"
+	@echo "make clean        remove the containers, images, .lab and .venv that these made"
+
+demo demo-quick:
+	@$(PYTHON) -m lab announce-$@
+	@$(MAKE) --no-print-directory .venv/demo
+	@$(BIN)/python -m lab install-for-demo
+	@$(BIN)/python -m lab $@
+
+test: lint test-torch-mpi test-molecule
+	pytest -q -m "not long" tests/unit tests/hosts
+
+lint: tools
+	ruff check
+	ruff format --check
+	mypy
+	mypy --config-file torch_mpi/pyproject.toml torch_mpi/src torch_mpi/build_support torch_mpi/setup.py benchmarks/torch_mpi
+	ansible-lint --offline --profile production
+
+test-unit test-hosts: test-%: tools
+	pytest -q -m "not long" tests/$*
+
+test-molecule: tools
+	molecule test
+
+test-torch-mpi: tools
+	torch_mpi/tests/run
+
+test-long: tools
+	pytest -m long tests
+	torch_mpi/tests/run --long
+
+tools: .venv/tests
+	@$(BIN)/python -m lab install-for-tests
+	@$(BIN)/python -m lab link
+
+.venv/made:
+	@$(PYTHON) -c 'import sys; sys.exit("This needs Python 3.11 or later: make PYTHON=..." if sys.version_info < (3, 11) else 0)'
+	$(PYTHON) -m lab venv
+	@touch $@
+
+.venv/demo: | .venv/made
+	$(BIN)/python -m pip install --quiet 'ansible-core>=2.19'
+	@touch $@
+
+.venv/tests: requirements-dev.txt | .venv/made
+	$(BIN)/python -m pip install --quiet --requirement $<
+	@touch $@
+
+clean:
+	$(PYTHON) -m lab clean
+	if [ -e .venv/made ]; then rm -rf .venv; fi

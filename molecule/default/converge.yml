@@ -1,0 +1,3 @@
+---
+- name: Run site with its defaults
+  ansible.builtin.import_playbook: rankzero.stack.site

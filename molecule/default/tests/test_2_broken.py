@@ -1,0 +1,33 @@
+"""verify fails, with the right host and cause, on a host that broke after site."""
+
+from tests.hosts.support import failure
+
+
+def test_a_stale_cache(fleet):
+    library = "/usr/local/lib/libnew.so.1"
+    fleet.root("node1", f"gcc -shared -x c /dev/null -Wl,-soname,libnew.so.1 -o {library}")
+    message = failure(fleet.playbook("rankzero.stack.verify"), "node1")
+    fleet.root("node1", f"rm {library}")
+    assert "The loader cache is stale" in message
+    assert "libnew.so.1" in message
+
+
+def test_open_mpi_comes_back_and_site_purges_it_again(fleet):
+    fleet.root("node2", "apt-get install --yes --no-install-recommends libopenmpi3")
+    message = failure(fleet.playbook("rankzero.stack.verify"), "node2")
+    assert "libmpi.so.40" in message
+    assert "libopenmpi3" in message
+    assert fleet.playbook("rankzero.stack.site", "--skip-tags=proof").returncode == 0
+    assert "libmpi.so.40" not in fleet.root("node2", "ldconfig -p")
+
+
+def test_a_removed_library_and_site_puts_it_back_without_compiling(fleet):
+    fleet.root("node2", "rm /opt/rankzero/current/mpi/lib/libmpi.so.12")
+    assert "/lib/libmpi.so.12 is missing" in failure(fleet.playbook("rankzero.stack.verify"), "node2")
+    repair = fleet.playbook("rankzero.stack.site")
+    assert repair.returncode == 0, repair.stdout
+    assert "  unpack mpich-" in repair.stdout
+    assert "  build " not in repair.stdout
+    for proof in ("C allreduce", "mpi4py allreduce", "Horovod training", "DDP training over MPI"):
+        assert f"  {proof}: " in repair.stdout
+    assert repair.stdout.count("ranks on 2 hosts") == 4

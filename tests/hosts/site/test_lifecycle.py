@@ -1,0 +1,118 @@
+"""One fleet with MPI alone, from first run to restore. The tests build on each other."""
+
+import hashlib
+import io
+import json
+import re
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from tests.hosts import manifest
+from tests.hosts.support import changes, failure
+
+SITE, VERIFY = "rankzero.stack.site", "rankzero.stack.verify"
+HOSTFILE = "cat /opt/rankzero/hostfile"
+
+
+@pytest.fixture(scope="module")
+def before(pair):
+    # What a Deep Learning AMI does: another MPI in front, for ssh commands too.
+    pair.root(
+        "node2", "sed -i '1i export LD_LIBRARY_PATH=/usr/local/mpi/lib PATH=/usr/local/mpi/bin:$PATH' ~trainer/.bashrc"
+    )
+    return {name: manifest.take(pair, name) for name in ("node1", "node2")}
+
+
+pytestmark = pytest.mark.usefixtures("before")
+
+
+def broken_protobuf(folder):
+    """An archive that passes its checksum and then does not compile, with noise on both sides of the error."""
+    files = {
+        "CMakeLists.txt": "cmake_minimum_required(VERSION 3.13)\nproject(p CXX)\nadd_library(p p.cc)\n",
+        "p.cc": "#warning harmless\nint first() { return never_declared; }\nint second() { return nor_this; }\n",
+    }
+    archive = folder / "protobuf-3.21.12.tar.gz"
+    with tarfile.open(archive, "w:gz") as tar:
+        for name, text in files.items():
+            member = tarfile.TarInfo(f"protobuf/{name}")
+            member.size = len(text)
+            tar.addfile(member, io.BytesIO(text.encode()))
+    sha256 = hashlib.sha256(archive.read_bytes()).hexdigest()
+    return f"rankzero_components=protobuf rankzero_mirror={folder} rankzero_protobuf_sha256={sha256}"
+
+
+def test_a_failed_build_shows_the_first_error_and_leaves_the_hosts_working(pair, tmp_path):
+    message = failure(pair.playbook(SITE, "-e", broken_protobuf(tmp_path)), "node1")
+    assert "never_declared" in message
+    assert "nor_this" not in message
+    log = Path(re.search(r"the whole log is (\S+)", message)[1]).read_text()
+    assert all(text in log for text in ("harmless", "nor_this", "ended with status"))
+    for name in ("node1", "node2"):
+        assert "Open MPI" in pair.ssh(name, "mpicc --showme:version").stdout
+        assert pair.ssh(name, "protoc --version").returncode == 0
+
+
+def test_shadow_wins_without_removing_anything(pair):
+    cached = pair.root("node2", "ldconfig -p | grep libmpi")
+    done = pair.playbook(SITE, "-e", "rankzero_conflicts=shadow")
+    assert "Result: proven." in done.stdout, done.stdout
+    assert pair.root("node2", "ldconfig -p | grep libmpi") == cached
+    pair.root("node2", "test -x /usr/local/mpi/bin/mpicc && test -x /usr/bin/mpicc.openmpi")
+
+
+def test_the_proof_notices_a_second_mpi_in_the_ranks(pair):
+    """Only the launcher's ranks get it, so the loader checks, which ask the shell, cannot see it."""
+    pair.root("node1", "echo '-genv LD_PRELOAD /usr/local/mpi/lib/libmpi.so.40' > /tmp/hydra.conf")
+    pair.ssh("node1", "cp .bashrc /tmp/bashrc; sed -i '1i export HYDRA_CONFIG_FILE=/tmp/hydra.conf' .bashrc")
+    done = pair.playbook(VERIFY, "--tags=proof", "-e", "rankzero_proof_timeout=30")
+    pair.ssh("node1", "cat /tmp/bashrc > .bashrc")
+    assert "C allreduce" in failure(done, "node1")
+    assert "Result:" not in done.stdout
+
+
+def test_linkage_notices_a_preloaded_mpi(pair):
+    preload = "export LD_PRELOAD=/usr/local/mpi/lib/libmpi.so.40"
+    pair.ssh("node2", f"cp .bashrc /tmp/bashrc; sed -i '1i {preload}' .bashrc")
+    done = pair.playbook(VERIFY)
+    pair.ssh("node2", "cat /tmp/bashrc > .bashrc")
+    assert "from /usr/local/mpi/lib/libmpi.so.40" in failure(done, "node2")
+
+
+def test_verify_names_the_line_that_puts_another_mpi_first(pair):
+    pair.ssh("node2", "cp .profile /tmp/profile; echo 'PATH=/usr/local/mpi/bin:$PATH' >> .profile")
+    line = pair.ssh("node2", "wc -l < .profile").stdout.strip()
+    done = pair.playbook(VERIFY)
+    pair.ssh("node2", "cat /tmp/profile > .profile")
+    assert f"/home/trainer/.profile:{line} puts /usr/local/mpi/bin in front" in failure(done, "node2")
+
+
+def test_the_proof_names_the_host_that_lost_its_trust(pair):
+    pair.ssh("node2", "cp .ssh/authorized_keys /tmp/keys; sed -i /rankzero@node1/d .ssh/authorized_keys")
+    done = pair.playbook(VERIFY, "--tags=proof")
+    pair.ssh("node2", "cat /tmp/keys > .ssh/authorized_keys")
+    assert failure(done, "node1").startswith("node2: trainer cannot reach this host from node1")
+
+
+def test_a_component_role_alone_keeps_what_is_set_up_and_purges_nothing(pair, tmp_path):
+    play = [{"hosts": "mpi_cluster", "gather_facts": False, "roles": ["rankzero.stack.mpich"]}]
+    (tmp_path / "own.json").write_text(json.dumps(play))
+    assert changes(pair.playbook(str(tmp_path / "own.json"), "--skip-tags=proof")) == 0
+
+
+def test_limit_purges_one_host_keeps_the_hostfile_and_says_partial(pair):
+    hostfile = pair.root("node2", HOSTFILE)
+    done = pair.playbook(SITE, "--limit=node2")
+    assert "Result: partial. Not part of this run: node1." in done.stdout, done.stdout
+    assert pair.root("node2", HOSTFILE) == hostfile
+    pair.root("node2", "test ! -e /usr/local/mpi")
+    pair.root("node1", "test -e /usr/local/mpi")
+
+
+def test_restore_undoes_all_of_those_runs(pair, before):
+    assert changes(pair.playbook("rankzero.stack.restore")) > 0
+    for name, was in before.items():
+        assert manifest.differences(was, manifest.take(pair, name)) == []
+    assert "No stack is active here" in failure(pair.playbook(VERIFY, "--limit=node1"), "node1")

@@ -1,0 +1,110 @@
+"""Sources come from the first origin that has the right bytes. The origins here are servers on loopback."""
+
+import functools
+import hashlib
+import http.server
+import threading
+import zipfile
+
+import pytest
+
+from plugins.module_utils.errors import Refusal
+from plugins.plugin_utils import origins, pip
+from plugins.plugin_utils.catalog import Source
+from plugins.plugin_utils.store import Store
+
+RIGHT = b"the archive"
+SHA256 = hashlib.sha256(RIGHT).hexdigest()
+
+
+@pytest.fixture
+def obtain(tmp_path):
+    served = tmp_path / "served"
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=served)
+    server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler)
+    threading.Thread(target=server.serve_forever, args=[0.01]).start()
+    store, address = Store(str(tmp_path / "store")), f"127.0.0.1:{server.server_port}"
+
+    def run(mirror=None, upstream=None, apt=None):
+        for folder, content in {"mirror": mirror, "upstream": upstream}.items():
+            (served / folder).mkdir(parents=True)
+            if content:
+                (served / folder / "x.tar.gz").write_bytes(content)
+
+        def from_apt(file):
+            if apt is None:
+                raise Refusal("apt has no source.", "none listed", "")
+            file.write_bytes(apt)
+
+        source, warnings = Source("x.tar.gz", "1", SHA256, f"http://{address}/upstream/x.tar.gz", apt="x"), []
+        origins.obtain(source, store, f"http://ann:secret@{address}/mirror", from_apt, warnings.append)
+        return store.source(SHA256).read_bytes(), warnings
+
+    yield run
+    server.shutdown()
+    server.server_close()
+
+
+@pytest.mark.parametrize("origin", ["mirror", "upstream", "apt"])
+def test_any_one_origin_is_enough(obtain, origin):
+    assert obtain(**{origin: RIGHT}) == (RIGHT, [])
+
+
+def test_a_wrong_file_is_passed_over_with_a_warning(obtain):
+    content, (warning,) = obtain(mirror=b"<html>log in</html>", upstream=RIGHT)
+    assert content == RIGHT
+    assert "/mirror: its file has the checksum" in warning
+
+
+def test_a_wrong_file_never_reaches_the_store(obtain, tmp_path):
+    with pytest.raises(Refusal, match="has the wrong checksum"):
+        obtain(upstream=b"other")
+    assert list((tmp_path / "store").iterdir()) == []
+
+
+def test_every_origin_is_named_when_all_fail_and_no_password_is(obtain):
+    with pytest.raises(
+        Refusal, match=r"(?s)could not be downloaded.*mirror.*404.*upstream.*404.*none listed"
+    ) as refusal:
+        obtain()
+    assert "secret" not in str(refusal.value)
+
+
+def test_a_file_in_the_store_counts_under_any_name(tmp_path):
+    (tmp_path / "sources").mkdir()
+    (tmp_path / "sources" / "x (1).tar.gz").write_bytes(RIGHT)
+    assert Store(str(tmp_path)).source(SHA256).name == "x (1).tar.gz"
+
+
+def test_a_corrupt_artifact_counts_as_absent(tmp_path):
+    store = Store(str(tmp_path))
+    store.write("artifacts/a-1.json", {"sha256": SHA256})
+    (tmp_path / "artifacts/a-1.tar.gz").write_bytes(RIGHT)
+    assert store.artifact("a-1") == (tmp_path / "artifacts/a-1.tar.gz", SHA256)
+    (tmp_path / "artifacts/a-1.tar.gz").write_bytes(RIGHT[:-1])
+    assert store.artifact("a-1") is None
+
+
+def test_pip_decides_dependencies_for_the_host_and_not_for_the_controller(tmp_path):
+    def wheel(name, *requirements):
+        with zipfile.ZipFile(tmp_path / f"{name}-1-py3-none-any.whl", "w") as file:
+            lines = [
+                "Metadata-Version: 2.1",
+                f"Name: {name}",
+                "Version: 1",
+                *(f"Requires-Dist: {r}" for r in requirements),
+            ]
+            file.writestr(f"{name}-1.dist-info/METADATA", "\n".join(lines))
+            file.writestr(f"{name}-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
+
+    wheel(
+        "top",
+        'arm; platform_machine == "aarch64"',
+        'intel; platform_machine == "x86_64"',
+        'old; python_version < "3.10"',
+    )
+    for name in ("arm", "intel", "old"):
+        wheel(name)
+    for arch, python, expected in (("aarch64", "3.9", {"top", "arm", "old"}), ("x86_64", "3.12", {"top", "intel"})):
+        pip.download_wheels(pip.Target(arch, "2.34", python), ["--no-index", f"-f{tmp_path}", "top"], tmp_path / arch)
+        assert {file.name.partition("-")[0] for file in (tmp_path / arch).iterdir()} == expected

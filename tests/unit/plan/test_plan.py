@@ -1,0 +1,177 @@
+"""The plan's decisions, on facts given as input."""
+
+import pytest
+
+from plugins.module_utils.errors import Refusal
+from plugins.module_utils.scan.model import Scan
+from plugins.plugin_utils import activation, catalog, fleet, plan, settings
+from plugins.plugin_utils.stack import Stack
+
+DEBIAN = {"release": "debian 12", "arch": "x86_64", "glibc": "2.36", "gcc": "12", "cpu": ["avx"], "gpu": False}
+PLACES = ("prefix", "builds", "quarantine", "system", "transfers")
+
+
+def facts(number, **overrides):
+    return {
+        "platform": DEBIAN,
+        "slots": 2,
+        "account": {"name": "ann", "home": "/home/ann", "shell": "bash", "profile": ".profile"},
+        "interface": "eth0",
+        "address": f"10.0.0.{number}",
+        "sshd": {"port": 22, "host_keys": [f"ssh-ed25519 HOST{number}"]},
+        "room": {place: {"path": f"/{place}", "device": 1, "free": 10**11} for place in PLACES},
+        "missing_packages": ["cmake", "gcc"],
+        "system_bashrc": "/etc/bash.bashrc",
+        "receipt": None,
+        "receipt_sha256": "",
+        "installed": [],
+        "building": [],
+        "scan": Scan([], [], {}, {}).to_dict(),
+        "cached": {},
+        **overrides,
+    }
+
+
+@pytest.fixture
+def make(tmp_path):
+    def planned(*found, group=None, **given):
+        names = [f"node{number}" for number in range(1, len(found) + 1)]
+        own = {"components": ["protobuf"], "user": "ann", "store": str(tmp_path), **given}
+        return plan.make(fleet.hosts(names, [own] * len(names), found, None), group or names, True, True, print)
+
+    return planned
+
+
+def built(made):
+    return {name: [each["name"] for each in own["libraries"]["build"]] for name, own in made["hosts"].items()}
+
+
+def stack(platform=DEBIAN, wheels=(("torch", "1"),), **given):
+    lock = {"key": "k", "wheels": [{"name": name, "version": "2.13.0", "sha256": digest} for name, digest in wheels]}
+    return Stack(settings.complete(given), platform, lambda request: lock)
+
+
+def keys(made):
+    return {package.name: package.key for package in (*made.packages, made.environment)}
+
+
+def rebuilt(one, other):
+    return {name for name, key in keys(other).items() if keys(one).get(name) != key}
+
+
+def test_one_host_of_each_platform_builds(make):
+    trixie = {**DEBIAN, "release": "debian 13", "gcc": "14"}
+    made = make(facts(1), facts(2), facts(3, platform=trixie), facts(4, platform=trixie))
+    assert built(made) == {"node1": ["mpich", "protobuf"], "node2": [], "node3": ["protobuf"], "node4": []}
+    assert [own["distribution_packages"] for own in made["hosts"].values()] == [["cmake", "gcc"], ["gcc"]] * 2
+
+
+def test_a_build_that_is_under_way_is_rejoined(make):
+    label = next(package.label for package in stack().libraries if package.name == "protobuf")
+    assert built(make(facts(1), facts(2, building=[label]))) == {"node1": ["mpich"], "node2": ["protobuf"]}
+
+
+def test_a_key_changes_with_its_own_inputs_only():
+    usual = stack()
+    assert rebuilt(usual, stack()) == set()
+    assert rebuilt(usual, stack(wheels=[("torch", "2")])) == {"horovod", "torch_mpi", "python"}
+    assert rebuilt(usual, stack(wheels=[("torch", "1"), ("numpy", "9")])) == {"python"}
+    assert rebuilt(usual, stack(mpich_source="distribution")) == {"mpich", "proof", "horovod", "torch_mpi", "python"}
+    assert rebuilt(usual, stack(protobuf_version="3.20")) == {"protobuf"}
+    assert rebuilt(usual, stack({**DEBIAN, "cpu": []})) == {"horovod", "python"}
+    assert rebuilt(usual, stack(prefix="/srv/stack")) == set(keys(usual))
+
+
+@pytest.mark.parametrize(
+    ("release", "pytorch", "series", "compiled"),
+    [
+        ("debian 12", "2.13.0", "3.11", False),
+        ("rocky 9.4", "2.13.0", "3.11", False),
+        ("rocky 9.4", "2.5.1", "3.9", False),
+        ("debian 13", "2.5.1", "3.12", True),
+    ],
+)
+def test_a_python_that_fits(release, pytorch, series, compiled):
+    made = stack({**DEBIAN, "release": release}, pytorch_version=pytorch)
+    assert (made.python.series, "cpython" in keys(made)) == (series, compiled)
+
+
+@pytest.mark.parametrize(
+    ("pytorch", "torchvision"),
+    [("1.13.1", "0.14.1"), ("2.0.1", "0.15.2"), ("2.6.0", "0.21.0"), ("2.14.1+cpu", "0.29.1")],
+)
+def test_the_torchvision_that_matches(pytorch, torchvision):
+    assert catalog.torchvision_for(pytorch) == torchvision
+
+
+def test_torchvision_is_compiled_only_without_a_wheel():
+    given = {"components": ["torchvision"], "pytorch_version": "2.6.0"}
+    assert "torchvision" in keys(stack(**given))
+    assert "torchvision" not in keys(stack(wheels=[("torch", "1"), ("torchvision", "2")], **given))
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ({"components": ["pytorch_mpi"], "pytorch_version": "2.4.0"}, "needs 2.5 or later"),
+        ({"components": ["horovod"], "python_version": "3.9"}, "Python 3.10 to 3.14"),
+        ({"protobuf_version": "25.3"}, "3.20 and 3.21"),
+        ({"protobuf_version": "3.21.1"}, "Set rankzero_protobuf_sha256"),
+    ],
+)
+def test_versions_that_cannot_work(make, given, message):
+    with pytest.raises(Refusal, match=f"(?s)node1: .*{message}"):
+        make(facts(1), **given)
+
+
+@pytest.mark.parametrize(
+    ("second", "message"),
+    [
+        (facts(1), "no address of its own"),
+        (facts(2, sshd={"port": 22, "host_keys": []}), "node2: .*Install and start sshd"),
+        (facts(2, platform={**DEBIAN, "arch": "aarch64"}), "node2: The fleet mixes architectures"),
+        (
+            facts(2, room={place: {"path": place, "device": 1, "free": 10**8} for place in PLACES}),
+            "node2: .*disk space",
+        ),
+    ],
+)
+def test_fleets_that_cannot_work(make, second, message):
+    with pytest.raises(Refusal, match=f"(?s){message}"):
+        make(facts(1), second)
+
+
+def test_a_setting_that_differs_between_hosts():
+    hosts = fleet.hosts(["a", "b"], [{}, {"pytorch_version": "2.6.0"}], [facts(1), facts(2)], None)
+    with pytest.raises(Refusal, match="b: rankzero_pytorch_version differs"):
+        fleet.check_alike(hosts)
+
+
+def test_a_name_that_would_inject_settings():
+    with pytest.raises(Refusal, match="no host name"):
+        fleet.members(fleet.hosts(["a\n  ProxyCommand x"], [{}], [facts(1)], None), [])
+
+
+def test_a_host_that_dropped_out_of_the_play():
+    with pytest.raises(Refusal, match="b: It failed or was unreachable"):
+        fleet.check_nobody_dropped(["a"], ["a", "b"])
+
+
+def test_a_component_role_adds_to_what_is_active():
+    receipt = {"settings": {"components": ["protobuf"], "pytorch_version": "2.6.0", "slots": 7}}
+    old, new = fleet.hosts(["old", "new"], [{}, {}], [facts(1, receipt=receipt), facts(2)], ["horovod"])
+    assert old.settings["components"] == new.settings["components"] == ["horovod", "protobuf"]
+    assert old.settings["pytorch_version"] == new.settings["pytorch_version"] == "2.6.0"
+    assert (old.settings["slots"], new.settings["slots"]) == (7, 0)
+
+
+def test_an_absent_member_keeps_its_trust_and_one_that_left_loses_it(make):
+    earlier = make(facts(1), facts(2), facts(3))["members"]
+    receipt = {"members": [{**each, "public_key": f"KEY-{each['name']}"} for each in earlier]}
+    made = make(facts(1, receipt=receipt), group=["node1", "node2"])
+    content = {entry["path"]: entry["content"] for entry in activation.entries(made, "node1", {"node1": "NEW"})}
+    assert content["/opt/rankzero/hostfile"] == "node1:2\nnode2:2\n"
+    assert content["/home/ann/.ssh/authorized_keys"].splitlines() == [
+        'from="10.0.0.1,10.0.0.2" NEW rankzero@node1',
+        'from="10.0.0.1,10.0.0.2" KEY-node2 rankzero@node2',
+    ]

@@ -1,0 +1,92 @@
+from pathlib import Path
+
+import pytest
+import yaml
+
+from plugins.module_utils.errors import Refusal
+from plugins.plugin_utils import settings
+
+ROLES = Path(__file__).parents[3] / "roles"
+
+
+@pytest.mark.parametrize(
+    ("name", "typed", "meant"),
+    [
+        ("mpi", "MPICH", "mpich"),
+        ("mpi", " mpich\r", "mpich"),
+        ("components", "protobuf,horovod", ["horovod", "protobuf"]),
+        ("components", "protobuf horovod", ["horovod", "protobuf"]),
+        ("components", "['Horovod', pytorch-mpi]", ["horovod", "pytorch_mpi"]),
+        ("components", ["horovod", "horovod"], ["horovod"]),
+        ("components", "[]", []),
+        ("components", "", []),
+        ("prefix", "/opt/stack/", "/opt/stack"),
+        ("prefix", "//opt//stack", "/opt/stack"),
+        ("pytorch_version", 2.13, "2.13"),
+        ("protobuf_version", "v3.21.12", "3.21.12"),
+        ("protobuf_sha256", "sha256:" + "AB" * 32, "ab" * 32),
+        ("purge_dependents", "Yes", True),
+        ("purge_dependents", "false", False),
+        ("purge_keep", "/opt/my mpi, mosh", ["/opt/my mpi", "mosh"]),
+        ("slots", "4", 4),
+        ("mirror", "http://127.0.0.1/sources/", "http://127.0.0.1/sources"),
+        ("mirror", "/srv/sources", "file:///srv/sources"),
+    ],
+)
+def test_values_as_people_type_them(name, typed, meant):
+    assert settings.given({f"rankzero_{name}": typed}) == {name: meant}
+
+
+@pytest.mark.parametrize(
+    ("name", "typed", "hint"),
+    [
+        ("mpi", "openmpi", "Use mpich"),
+        ("mpi", "HPC-X", "does not offer"),
+        ("mpi", ["mpich"], "one word"),
+        ("components", "horovd", "Did you mean horovod"),
+        ("components", "[horovod,", "no spaces"),
+        ("conflicts", "", "Use purge or shadow or report"),
+        ("pytorch_version", 2.1, '"2.10"'),
+        ("python_version", 3.1, '"3.10"'),
+        ("pytorch_version", "2.13.0; rm -rf /", "numbers with dots"),
+        ("prefix", "/usr", "folder of its own"),
+        ("prefix", "/opt/x/../../etc/y", "folder of its own"),
+        ("prefix", "/opt/my stack", "absolute path"),
+        ("prefix", "stack", "absolute path"),
+        ("user", "-oProxyCommand=x", "a user's name"),
+        ("slots", 0, "above 0"),
+        ("purge_dependents", "maybe", "true or false"),
+    ],
+)
+def test_values_that_are_refused(name, typed, hint):
+    with pytest.raises(Refusal, match=f"rankzero_{name} cannot be") as refusal:
+        settings.given({f"rankzero_{name}": typed})
+    assert hint in str(refusal.value)
+
+
+@pytest.mark.parametrize("path", ["/", "/usr", "", "relative"])
+def test_a_path_that_may_never_be_purged(path):
+    with pytest.raises(Refusal):
+        settings.given({"rankzero_purge_paths": [path]})
+
+
+def test_an_empty_string_is_no_list_of_paths():
+    with pytest.raises(Refusal):
+        settings.given({"rankzero_purge_paths": ""})
+
+
+def test_a_misspelt_variable_is_refused_and_a_foreign_one_draws_a_warning():
+    with pytest.raises(Refusal, match="Did you mean rankzero_purge_keep"):
+        settings.unknown(["rankzero_purge_kep"])
+    assert settings.unknown(["rankzero_prefix", "rankzero_doctor_report"]) == []
+    assert "has no effect" in settings.unknown(["rankzero_my_own_note"])[0]
+
+
+def test_the_argument_specs_document_every_variable_with_its_default():
+    specs = [
+        yaml.safe_load(file.read_text())["argument_specs"]["main"] for file in ROLES.glob("*/meta/argument_specs.yml")
+    ]
+    documented = {name: option for spec in specs for name, option in spec.get("options", {}).items()}
+    defaults = {f"rankzero_{name}": documented[f"rankzero_{name}"].get("default") for name in settings.VARIABLES}
+    assert settings.complete(settings.given(defaults)) == settings.complete()
+    assert settings.unknown(documented) == []
