@@ -46,6 +46,11 @@ def lookup(soname: str, env: Mapping[str, str] | None = None, user: str | None =
     return libraries(_SYSTEM_PROGRAM, {**(env or {}), "LD_PRELOAD": soname}, user).get(soname)
 
 
+def preloaded(env: Mapping[str, str], user: str | None = None) -> dict[str, str | None]:
+    """What even the plainest program loads: the C library, and what LD_PRELOAD and /etc/ld.so.preload add."""
+    return libraries(_SYSTEM_PROGRAM, env, user)
+
+
 def native_arch() -> str:
     return _system().arch
 

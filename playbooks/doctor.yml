@@ -1,0 +1,9 @@
+---
+- name: Check the inventory
+  ansible.builtin.import_playbook: _fleet.yml
+
+- name: Say which MPI and protobuf win on each host, and what is wrong
+  hosts: mpi_cluster
+  gather_facts: false
+  roles:
+    - rankzero.stack.doctor

@@ -1,0 +1,108 @@
+"""Faults of the host as a whole."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from ..paths import unescape
+from . import archives
+from .host import Host
+from .model import ERROR, NOTE, WARNING, Context, Finding
+
+_COMMAND = re.compile(r"mpi(cc|cxx|c\+\+|f90|fort|exec|run)|orted|prted|hydra_pmi_proxy|protoc")
+_LIBRARY = re.compile(r"lib(mpi|mpich|open-pal|open-rte|protobuf|protobuf-lite|protoc)\.so[.\d]*")
+_FOLDER = re.compile(r"(?<![a-z])(open|o)?mpi|hpcx|protobuf", re.IGNORECASE)
+_MOST_SHOWN = 3
+
+
+def check(host: Host, sessions: Sequence[Context]) -> Iterator[Finding]:
+    yield from _stale_cache(host)
+    yield from _dangling_links(host, sessions)
+    yield from _static_without_pic(host)
+    yield from _unseen(host)
+
+
+def _stale_cache(host: Host) -> Iterator[Finding]:
+    reasons = [unescape(reason) for reason in host.survey.stale_reasons]
+    ours = [reason for reason in reasons if _LIBRARY.search(reason)]
+    if reasons:
+        severity = ERROR if ours or not host.cached else WARNING
+        cause = f"{_few(ours + [reason for reason in reasons if reason not in ours])}."
+        yield Finding("stale-cache", severity, "The loader's cache is stale.", cause, "Run `sudo ldconfig`.")
+
+
+def _dangling_links(host: Host, sessions: Sequence[Context]) -> Iterator[Finding]:
+    commands = [folder for context in sessions for folder in context.folders("PATH")]
+    libraries = [*(folder for each in sessions for folder in each.folders("LD_LIBRARY_PATH")), *host.survey.folders]
+    in_conda = [f"{root}/{name}" for root in host.conda_environments for name in ("bin", "lib")]
+    links: dict[str, str] = {}
+    for folders, names in ((commands, _COMMAND), (libraries, _LIBRARY)):
+        for link in _dangling_in(host, folders, names):
+            replaced = any(host.disk.resolve(f"{folder}/{os.path.basename(link)}") for folder in folders)
+            # The shell and the loader pass over such a link, and the stack needs none but its own.
+            links[link] = ERROR if host.is_ours(link) or not (replaced or host.has_stack) else WARNING
+    for names in (_COMMAND, _LIBRARY):
+        links = {**dict.fromkeys(_dangling_in(host, in_conda, names), WARNING), **links}
+    for folder in {
+        *commands,
+        *libraries,
+        *(f"{top}/{name}" for top in ("/opt", "/usr/local") for name in host.disk.names(top)),
+    }:
+        for place in map(str, (folder, *Path(folder).parents)):
+            if (_FOLDER.search(place) or host.is_ours(place)) and _dangles(host, place):
+                links[place] = ERROR if host.is_ours(place) else WARNING
+    for link, severity in sorted(links.items()):
+        cause = f"It leads to {os.path.realpath(link)}, which does not exist or is a loop."
+        remedy = (
+            "Run rankzero.stack.site." if host.is_ours(link) else "Remove the link, or install again what it led to."
+        )
+        yield Finding("dangling-link", severity, f"{link} is a dangling link.", cause, remedy)
+
+
+def _dangling_in(host: Host, folders: Sequence[str], names: re.Pattern[str]) -> Iterator[str]:
+    for folder in filter(None, {host.disk.resolve(folder) for folder in folders}):
+        paths = (f"{folder}/{name}" for name in host.disk.names(folder) if names.fullmatch(name))
+        yield from (path for path in paths if _dangles(host, path))
+
+
+def _dangles(host: Host, path: str) -> bool:
+    """Not a link into what is merely out of reach: an automount, a stale mount, or another user's folder."""
+    if host.disk.resolve(path) or not host.disk.resolve(os.path.dirname(path)) or path in host.disk.skipped:
+        return False
+    if not os.path.islink(path) or any(os.readlink(path).startswith(place) for place in host.disk.skipped):
+        return False
+    try:
+        os.stat(path)
+    except OSError as error:
+        return not isinstance(error, PermissionError)
+    return False
+
+
+def _static_without_pic(host: Host) -> Iterator[Finding]:
+    found = {path: archives.relocation_against_pic(path) for path in host.static_protobufs}
+    if causes := [f"{path} holds {relocation}" for path, relocation in found.items() if relocation]:
+        yield Finding(
+            "static-without-pic",
+            WARNING,
+            "A static protobuf cannot be linked into a shared library, such as a Python extension.",
+            f"It was compiled without -fPIC: {_few(causes)}.",
+            "Link libprotobuf.so, or use the protobuf that rankzero.stack.site builds.",
+        )
+
+
+def _unseen(host: Host) -> Iterator[Finding]:
+    if os.geteuid() != 0:
+        cause = "The connecting user cannot become root, so what only root and other users can read was not seen."
+        yield Finding(
+            "partial", NOTE, "It was examined without root.", cause, "Pass --ask-become-pass if sudo wants it."
+        )
+    elif host.skipped:
+        cause = f"{_few([f'{path}: {why}' for path, why in sorted(host.skipped.items())])}."
+        yield Finding("partial", NOTE, "Some places were not examined.", cause, "Look there if a copy is missing here.")
+
+
+def _few(items: Sequence[str]) -> str:
+    return "; ".join([*items[:_MOST_SHOWN], *(["and more"] if items[_MOST_SHOWN:] else [])])

@@ -1,0 +1,43 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = """
+module: doctor
+short_description: Examine one host's MPI and protobuf (internal)
+description:
+  - Tells what wins in each kind of shell and each conda environment, and finds faults. Changes nothing.
+  - Used by the doctor role. Its options and results are no public interface; the role's report is.
+author: The Rankzero authors
+options:
+  user:
+    description: Whose shells to examine.
+    type: str
+    required: true
+  prefix:
+    description: Where the stack would be.
+    type: str
+    required: true
+"""
+
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils.doctor.examination import examine
+from ..module_utils.errors import answer
+from ..module_utils.paths import unescape
+
+
+def run(user: str, prefix: str) -> dict[str, Any]:
+    return {"changed": False, "examination": examine(user, unescape(prefix))}
+
+
+def main() -> None:
+    options = {"user": {"type": "str", "required": True}, "prefix": {"type": "str", "required": True}}
+    answer(AnsibleModule(options, supports_check_mode=True), run)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,85 @@
+"""The doctor's report on a fleet, as a document and as text for people."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from ...module_utils.doctor.model import SEVERITIES, Finding, Software
+from . import comparison
+from .comparison import Examination
+
+FORMAT = 1
+
+_MOST_NAMES = 8
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+
+
+def not_examined(finding: Finding) -> dict[str, Any]:
+    return {"user": None, "platform": None, "contexts": [], "findings": [asdict(finding)]}
+
+
+def assemble(hosts: Mapping[str, Examination]) -> dict[str, Any]:
+    odd = comparison.odd_ones(hosts)
+    findings = [
+        {"host": host, **finding, "where": list(finding["where"])}
+        for host, examination in hosts.items()
+        for finding in [*examination["findings"], *([asdict(odd[host])] if host in odd else [])]
+    ]
+    return {
+        "format": FORMAT,
+        "hosts": {host: {key: each[key] for key in ("user", "platform", "contexts")} for host, each in hosts.items()},
+        "findings": sorted(findings, key=lambda finding: SEVERITIES.index(finding["severity"])),
+    }
+
+
+def lines(report: Mapping[str, Any]) -> list[str]:
+    """Hosts with the same text share it, so that a large fleet reads as briefly as a small one."""
+    tables: dict[tuple[str, ...], list[str]] = {}
+    for host, examination in report["hosts"].items():
+        if examination["contexts"]:
+            tables.setdefault(tuple(_winners(examination)), []).append(host)
+    findings: dict[tuple[str, ...], list[str]] = {}
+    for each in report["findings"]:
+        where = [f"  Where:  {_names(each['where'])}"] if each["where"] else []
+        details = (*where, f"  Cause:  {each['cause']}", f"  Remedy: {each['remedy']}")
+        findings.setdefault((each["severity"], each["problem"], *details), []).append(each["host"])
+    text = []
+    for table, hosts in tables.items():
+        text += [f"{_names(hosts)}:", *table, ""]
+    for (severity, problem, *rest), hosts in findings.items():
+        text += [f"{severity.upper()} {_names(hosts)}: {problem}", *rest, ""]
+    counts = [_count(sum(key[0] == severity for key in findings), severity) for severity in SEVERITIES[:2]]
+    text.append(f"{_count(len(report['hosts']), 'host')}: {', '.join(counts)}.")
+    return [
+        _CONTROL.sub(lambda found: repr(found[0])[1:-1], line) for line in text
+    ]  # a file's name is no terminal code
+
+
+def _winners(examination: Examination) -> Iterator[str]:
+    """The first context in full, and of the others what differs from it."""
+    first, *others = examination["contexts"]
+    yield f"  {first['name']} of {examination['user']}" + ("" if first["winners"] else ": no MPI and no protobuf")
+    yield from map(_row, first["winners"])
+    for context in others:
+        names = {winner["name"] for winner in context["winners"]}
+        rows = [_row(winner) for winner in context["winners"] if winner not in first["winners"]]
+        rows += [f"    {winner['name']:<18} not found" for winner in first["winners"] if winner["name"] not in names]
+        yield f"  {context['name']}: as in the {first['name']}" + (", except" if rows else "")
+        yield from rows
+
+
+def _row(winner: Mapping[str, str]) -> str:
+    software = str(Software(winner["kind"], winner["version"]))
+    return f"    {winner['name']:<18} {software:<17} {winner['path']}  <- {winner['why']}"
+
+
+def _names(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _MOST_NAMES} more" if names[_MOST_NAMES:] else ""
+    return ", ".join(names[:_MOST_NAMES]) + more
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
