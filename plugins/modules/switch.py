@@ -141,7 +141,8 @@ def _removal(manager: str, packages: list[str], root: str, paths: list[str], ide
 
 
 def _entry(kind: str, path: str, content: str, **others: Any) -> Entry:
-    return Entry(kind, unescape(path), unescape(content) if kind == "link" else content, **others)
+    text = unescape(content) if kind == "link" else os.fsdecode(content.encode())  # UTF-8 whatever the host's locale
+    return Entry(kind, unescape(path), text, **others)
 
 
 def _by_path(values: dict[str, str]) -> dict[str, str]:

@@ -4,19 +4,23 @@ from __future__ import annotations
 
 import contextlib
 import hashlib
+import os
 import re
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from urllib.parse import unquote
 
 from .. import commands
 from ..errors import Refusal
-from . import debs, dpkg
+from . import debs, dpkg, places
 from .dpkg_removal import remove
 from .steps import Blocked, Step, call, failure, is_disk_full, some
 from .store import Record
 
 _INSTALL = ["apt-get", "install", "--yes", "--no-install-recommends", "--no-remove", "--no-upgrade"]
 _SETTINGS = ["-oDpkg::Options::=--force-confold", "-oDpkg::Use-Pty=false", "-oAPT::Get::AutomaticRemove=false"]
+_SOURCE = re.compile(r"^'(.*)' (\S+) \d+ ", re.MULTILINE)
 _PLANNED = re.compile(r"^Inst ([^\s:]+)\S* (?:\[\S+\] )?\((\S+) .*?\[(\w+)\]\)", re.MULTILINE)
 
 
@@ -41,7 +45,7 @@ class AptInstallation(Step):
     def apply(self, record: Record) -> None:
         for package in dpkg.named(self.upgraded, dpkg.packages()):
             debs.save(package, record.make_slot())
-        call([*_INSTALL, *_SETTINGS, "--no-download", *self.wanted], env=dpkg.QUIET)
+        call([*_INSTALL, *_SETTINGS, *self.wanted], env=dpkg.QUIET)
         self.automatic = sorted(dpkg.automatic(dpkg.packages()).intersection(self.versions))
         record.save()
 
@@ -129,6 +133,23 @@ def plan(names: list[str]) -> AptInstallation:
         upgraded={package.key: debs.describe(package) for package in dpkg.named(versions, known)},
         configured=[key for key in versions if key in known and known[key].state == "config-files"],
     )
+
+
+def in_the_way(step: AptInstallation) -> list[str]:
+    """The unowned files that dpkg would overwrite without a word. It takes care of those in /etc itself."""
+    choices = [f"{key.removesuffix(':all')}={version}" for key, version in step.versions.items()]
+    found: set[str] = set()
+    for source, name in _SOURCE.findall(call(["apt-get", "download", "--print-uris", *choices])) if choices else []:
+        deb = unquote(source.removeprefix("file:")) if source.startswith("file:") else f"{_archives()}{name}"
+        found.update(path for path in debs.contents(deb) if os.path.lexists(path) and not os.path.isdir(path))
+    names = {os.path.basename(path) for path in found}
+    listed = (path for package in dpkg.packages().values() if package.has_files for path in dpkg.listed(package))
+    owned = {places.resolve(path) for path in listed if os.path.basename(path) in names}
+    return sorted({places.resolve(path) for path in found if not path.startswith("/etc/")} - owned)
+
+
+def _archives() -> str:
+    return shlex.split(call(["apt-config", "shell", "FOLDER", "Dir::Cache::archives/d"]))[0].partition("=")[2]
 
 
 def _has_edited_conffile(package: dpkg.Package) -> bool:

@@ -12,13 +12,15 @@ import io
 import os
 import re
 import stat
+import subprocess
 import tarfile
 from collections.abc import Callable, Iterable
 from typing import BinaryIO, TypedDict
 
+from .. import commands
 from . import dpkg, transfer
 from .moves import parents
-from .steps import call
+from .steps import call, failure
 
 _LOCAL_FIELD = re.compile(r"^(?:Status|Config-Version|Conffiles|Triggers-\w+):.*\n(?: .*\n)*", re.MULTILINE)
 
@@ -44,6 +46,17 @@ def describe(package: dpkg.Package) -> Saved:
     fingerprints = {path: transfer.fingerprint(path) for path in files(package)}
     attributes = {path: found for path in fingerprints if (found := _attributes(path))}
     return Saved(version=package.version, conffiles=package.conffiles, fingerprints=fingerprints, attributes=attributes)
+
+
+def contents(deb: str) -> list[str]:
+    """The paths that a .deb installs, but for folders."""
+    command = ["dpkg-deb", "--fsys-tarfile", deb]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, env=commands.environment()) as reader:
+        try:
+            with tarfile.open(fileobj=reader.stdout, mode="r|") as tar:
+                return [os.path.normpath(f"/{entry.name}") for entry in tar if not entry.isdir()]
+        except tarfile.TarError as error:
+            raise failure("dpkg-deb", f"{deb}: {error}") from None
 
 
 def archive(slot: str, key: str) -> str:

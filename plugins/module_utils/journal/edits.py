@@ -44,7 +44,10 @@ class Edit(Step):
         """Read-only: the text now, and with the block. Refuses a file that `apply` could not change."""
         try:
             text = self._current(os.O_RDWR)
-            return text, self.inserted(text, host)
+            wanted = self.inserted(text, host)
+            if self.absent and wanted:
+                self._require_creatable()
+            return text, wanted
         except blocks.Damaged as error:
             raise Refusal(
                 f"{self.path} cannot be edited.", f"In it, {error}.", "Delete what is left of them."
@@ -99,6 +102,12 @@ class Edit(Step):
         if (block := blocks.find(text, self.position)) and block.edited:
             return [f"{self.describe()} was edited; a copy is in {set_aside(record.journal, [self.path], text)}"]
         return []
+
+    def _require_creatable(self) -> None:
+        with places.acting_as(self.user):
+            folder = os.path.dirname(os.path.realpath(self.path))
+            if os.path.isdir(folder) and not os.access(folder, os.W_OK, effective_ids=True):
+                raise OSError(errno.EACCES, f"It cannot be created in {folder}")
 
     def _current(self, flags: int) -> bytes:
         try:
@@ -164,7 +173,7 @@ def _rewrite(record: Record, file: int, old: bytes, new: bytes) -> None:
     if old == new:
         return
     intent = f"{record.make_slot()}/rewrite.json"
-    write(intent, json.dumps([os.fsdecode(old), os.fsdecode(new)]).encode())
+    write(intent, json.dumps([old.hex(), new.hex()]).encode())
     try:
         _overwrite(file, new)
     except OSError:
@@ -186,7 +195,7 @@ def _mend(record: Record, file: int) -> bytes:
     text, intent = _read(file), f"{record.slot}/rewrite.json"
     if os.path.exists(intent):
         with open(intent, "rb") as saved:
-            old, new = map(os.fsencode, json.load(saved))
+            old, new = map(bytes.fromhex, json.load(saved))
         if text not in (old, new):
             written = next((at for at, pair in enumerate(zip(text, new)) if pair[0] != pair[1]), len(new))
             if text[written:] == old[written:]:

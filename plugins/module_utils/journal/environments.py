@@ -67,10 +67,10 @@ def plan(manager: str, root: str, names: Iterable[str]) -> EnvironmentRemoval | 
         listing = record if manager == "conda" else f"{record}/RECORD"
         listed, depends, author = _read(manager, listing)
         needs.update(depends)
-        paths = [os.path.normpath(os.path.join(root, name)) for name in listed]
-        for path in [*paths, *(compiled for source in paths for compiled in _compiled(source))]:
+        for path in (os.path.normpath(os.path.join(root, name)) for name in listed):
             if os.path.lexists(path) and not transfer.is_folder(path) and not within(path, record):
-                files.add(_checked(path, top, listing, author))
+                real = _checked(path, top, listing, author)
+                files.update([real, *_compiled(real)])
     paths = [*sorted(files), *packages.values()]
     folders = {folder for path in files for folder in moves.parents(path) if within(folder, root) and folder != root}
     return EnvironmentRemoval(
@@ -122,12 +122,16 @@ def _read(manager: str, listing: str) -> tuple[list[str], list[str], os.stat_res
 def _compiled(path: str) -> list[str]:
     """Python writes these later; left behind, their folders would still import as empty packages."""
     folder, name = os.path.split(path)
-    return glob.glob(glob.escape(f"{folder}/__pycache__/{name[:-2]}") + "*.pyc") if name.endswith(".py") else []
+    if not name.endswith(".py") or not transfer.is_folder(f"{folder}/__pycache__"):
+        return []
+    return glob.glob(glob.escape(f"{folder}/__pycache__/{name[:-2]}") + "*.pyc")
 
 
 def _checked(path: str, top: str, listing: str, author: os.stat_result) -> str:
     real = places.resolve(path)
-    if not within(real, top) or not _could_move(author, os.lstat(os.path.dirname(real))):
+    # A root who runs a user's Python leaves folders of compiled files that are root's.
+    folder = os.path.dirname(real).removesuffix("/__pycache__")
+    if not within(real, top) or not _could_move(author, os.lstat(folder)):
         raise Refusal(
             f"The record {listing} is not trusted.",
             f"It lists {real}, which is outside {top}, or in a folder that the record's author cannot change.",

@@ -24,7 +24,8 @@ class Move(Step):
     paths: list[str]
     # Of every path that is no folder.
     identities: dict[str, str] = field(default_factory=dict)
-    # Folders, deepest first, that follow the paths if they are empty by then.
+    # Folders, deepest first, that follow the paths if they are empty by then. Of the others an empty copy is
+    # held, since a package manager may delete them while the paths are away.
     emptied: list[str] = field(default_factory=list)
 
     def describe(self) -> str:
@@ -44,11 +45,11 @@ class Move(Step):
     def apply(self, record: Record) -> None:
         record.make_slot()
         for number, (path, held, tag) in enumerate(self._items(record)):
+            if number >= len(self.paths):
+                transfer.take_if_empty(path, held)
+                continue
             if not os.path.lexists(held):
-                if number < len(self.paths):
-                    self._require_unchanged(path)
-                elif os.path.lexists(path) and (not transfer.is_folder(path) or os.listdir(path)):
-                    continue
+                self._require_unchanged(path)
             transfer.take(path, held, tag)
         transfer.sync(record.slot)
 
@@ -79,6 +80,13 @@ class Move(Step):
             with contextlib.suppress(FileNotFoundError), places.pinned(path) as name:
                 if identity(os.lstat(name)) != self.identities[path]:
                     raise changed_since(path)
+
+
+@dataclass
+class Displacement(Move):
+    """Unowned files that a package which we install would overwrite."""
+
+    KIND = "displacement"
 
 
 @dataclass

@@ -16,16 +16,17 @@ from .apt_installation import AptInstallation
 from .dpkg_removal import DpkgRemoval
 from .edits import Edit
 from .environments import EnvironmentRemoval
-from .moves import Leftover, Move, Version
+from .moves import Displacement, Leftover, Move, Version
 from .placements import Folder, Parent, Placement, Tree
 from .rpms import DnfInstallation, RpmRemoval
 from .steps import FREE_SPACE, Blocked, Step, some
 from .store import BEGUN, BLOCKED, DONE, DROPPED, FOLDER, UNDOING, Journal, Record
 
 _STEPS: tuple[type[Step], ...] = (
-    *(Move, EnvironmentRemoval, RpmRemoval, DpkgRemoval, Alternatives, Leftover, Version),
+    *(Move, Displacement, EnvironmentRemoval, RpmRemoval, DpkgRemoval, Alternatives, Leftover, Version),
     *(Folder, Placement, Edit, linker.Refresh, Parent, Tree, AptInstallation, DnfInstallation),
 )
+_NO_SPACE = (errno.ENOSPC, errno.EDQUOT)
 _KINDS = {step.KIND: step for step in _STEPS}
 
 
@@ -50,7 +51,7 @@ def explaining(subject: str) -> Iterator[None]:
     except OSError as error:
         named = isinstance(error.filename, str) and not error.filename.startswith("/proc/self/")
         cause = f"{error.strerror}: {error.filename}." if named else f"{error.strerror or error}."
-        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        if error.errno in _NO_SPACE:
             raise Refusal(f"{subject} ran out of disk space.", cause, FREE_SPACE) from None
         remedy = "Run with sudo." if os.geteuid() else "Correct that, then run the same playbook again."
         raise Refusal(f"{subject} failed.", cause, remedy) from None
@@ -73,6 +74,18 @@ def perform(journal: Journal, step: Step) -> Record:
     return record
 
 
+def perform_all(journal: Journal, steps: list[Step]) -> None:
+    """All of them, or none."""
+    records: list[Record] = []
+    try:
+        for step in steps:
+            records.append(perform(journal, step))
+    except (Refusal, OSError):
+        for record in reversed(records):
+            abandon(record)
+        raise
+
+
 def finish(record: Record) -> None:
     with explaining(f"The work on {record.step.describe()}"):
         record.step.apply(record)
@@ -83,12 +96,22 @@ def undo(record: Record) -> list[str]:
     record.become(UNDOING)
     try:
         with explaining(f"Undoing {record.step.describe()}"):
-            remarks = record.step.undo(record)
+            remarks = _undo_or_block(record)
     except Blocked:
         record.become(BLOCKED)
         raise
     record.drop()
     return remarks
+
+
+def _undo_or_block(record: Record) -> list[str]:
+    """One place that cannot be written must not keep the rest from coming back. A full disk stops them all."""
+    try:
+        return record.step.undo(record)
+    except OSError as error:
+        if error.errno in _NO_SPACE:
+            raise
+        raise Blocked(error.strerror or str(error)) from None
 
 
 def abandon(record: Record) -> None:

@@ -50,8 +50,7 @@ def prepare(packages: Sequence[str], trees: Sequence[str]) -> bool:
             operation.start(journal)
             if recovered or installation:
                 linker.refresh(journal)  # before a package's trigger does it unrecorded
-            for step in [*installation, *steps]:
-                operation.perform(journal, step)
+            operation.perform_all(journal, [*installation, *steps])
             journal.settle()
     return bool(recovered or steps or installation)
 
@@ -59,9 +58,12 @@ def prepare(packages: Sequence[str], trees: Sequence[str]) -> bool:
 def _installation(names: list[str]) -> list[Step]:
     if not names:
         return []
-    step = apt_installation.plan(names) if dpkg.manages_host() else rpms.DnfInstallation(names, rpms.installed())
-    step.require_tools()
-    return [step]
+    if not dpkg.manages_host():
+        return [rpms.DnfInstallation(names, rpms.installed())]
+    step = apt_installation.plan(names)
+    displaced = apt_installation.in_the_way(step)
+    folders = {folder for path in displaced for folder in moves.parents(path) if not places.is_vital(folder)}
+    return [moves.Displacement(displaced, emptied=sorted(folders, reverse=True)), step] if displaced else [step]
 
 
 def _tree_steps(journal: Journal, trees: Sequence[str]) -> list[Step]:

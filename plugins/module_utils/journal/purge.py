@@ -11,7 +11,7 @@ from ..changes import Removal, identity
 from ..errors import Refusal
 from . import alternatives, dpkg_removal, environments, linker, moves, operation, places, rpms
 from .steps import Step
-from .store import FOLDER, Journal, Record
+from .store import FOLDER
 
 MANAGERS = ("nobody", "conda", "pip", "rpm", "dpkg")
 _ROOM_FOR_RECORDS = 1024 * 1024
@@ -49,18 +49,6 @@ def plan(removals: Sequence[Removal]) -> list[Step]:
     operation.require_unused(sorted(leaving))
     _require_room(sum(step.room() for step in steps))
     return [*_side_effects(leaving), *steps]
-
-
-def carry_out(journal: Journal, steps: list[Step]) -> None:
-    """All of them, or none."""
-    records: list[Record] = []
-    try:
-        for step in steps:
-            records.append(operation.perform(journal, step))
-    except (Refusal, OSError):
-        for record in reversed(records):
-            operation.abandon(record)
-        raise
 
 
 def _side_effects(leaving: set[str]) -> list[Step]:

@@ -139,7 +139,6 @@ def plan_removal(names: Iterable[str]) -> RpmRemoval | None:
     targets = [one for one in headers if wanted & {one.name, f"{one.name}.{one.arch}", one.label}]
     if not targets:
         return None
-    _require_unlocked()
     if (trial := commands.run(["rpm", "--erase", "--test", *(one.label for one in targets)])).returncode:
         raise Refusal(
             f"rpm will not remove {some([one.name for one in targets])}.",
@@ -159,6 +158,7 @@ def plan_removal(names: Iterable[str]) -> RpmRemoval | None:
 
 
 def _headers() -> Iterator[Header]:
+    _require_unlocked()
     export, start = os.fsencode(call(["rpmdb", "--exportdb"])), 0
     while start < len(export):
         yield (header := Header(export, start))
@@ -166,7 +166,6 @@ def _headers() -> Iterator[Header]:
 
 
 def _require_unlocked() -> None:
-    """rpm itself would wait without limit."""
     if os.path.exists(path := call(["rpm", "--eval", "%{_rpmlock_path}"]).strip()):
         with open(path, "rb") as file:
             try:

@@ -75,4 +75,5 @@ def is_disk_full(output: str) -> bool:
 
 
 def some(names: Sequence[str], limit: int = 6) -> str:
+    names = list(dict.fromkeys(names))
     return ", ".join(names[:limit]) + (f" and {len(names) - limit} more" if len(names) > limit else "")

@@ -42,7 +42,8 @@ class Record:
 
     def save(self) -> None:
         fields = {"kind": self.step.KIND, "step": dataclasses.asdict(self.step)}
-        write(self._file(self.state), json.dumps(fields, indent=1).encode())
+        # Names are stored as their own bytes, so that a run in another locale finds the same files.
+        write(self._file(self.state), os.fsencode(json.dumps(fields, indent=1, ensure_ascii=False)))
 
     def become(self, state: str) -> None:
         os.rename(self._file(self.state), self._file(state))
@@ -162,7 +163,7 @@ def write(path: str, content: bytes, mode: int = 0o600) -> None:
 def _understanding(path: str) -> Iterator[Any]:
     try:
         with open(path, "rb") as file:
-            yield json.load(file)
+            yield json.loads(os.fsdecode(file.read()))
     except (ValueError, KeyError, TypeError) as error:
         raise Refusal(
             f"The journal's file {path} cannot be understood.",

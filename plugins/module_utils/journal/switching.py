@@ -36,7 +36,7 @@ def switch(
             operation.start(journal)
             if steps:
                 linker.refresh(journal)  # before a package's trigger does it unrecorded
-            purge.carry_out(journal, steps)
+            operation.perform_all(journal, steps)
             remarks = activation.carry_out(journal, changes)
             linker.refresh(journal)
             journal.settle()

@@ -34,6 +34,17 @@ def take(path: str, held: str, tag: str) -> None:
             _prune(source, held)
 
 
+def take_if_empty(path: str, held: str) -> None:
+    """Hold an empty copy of the folder, and delete the folder if it is empty too."""
+    with contextlib.suppress(FileNotFoundError), pinned(path) as source:
+        if not os.path.lexists(held):
+            os.makedirs(f"{held}.part", 0o700, exist_ok=True)
+            with inside(source) as folder:
+                _copy_status(folder, f"{held}.part")
+            os.rename(f"{held}.part", held)
+        _prune(source, held)
+
+
 def put_back(held: str, path: str, tag: str) -> list[str]:
     """Reverse `take`, however far it came. Returns the obstacles, and with any of them leaves all of `held` held."""
     delete(f"{held}.part")
@@ -204,9 +215,14 @@ def _copy(source: str, target: str, copied: dict[tuple[int, int], str]) -> None:
             shutil.copyfile(opened, target)
         else:
             os.mknod(target, status.st_mode, status.st_rdev)
-        os.chown(target, status.st_uid, status.st_gid)
-        shutil.copystat(opened, target)
+        _copy_status(opened, target)
         if stat.S_ISDIR(status.st_mode) or stat.S_ISREG(status.st_mode):
             sync(target)
     finally:
         os.close(descriptor)
+
+
+def _copy_status(source: str, target: str) -> None:
+    status = os.stat(source)
+    os.chown(target, status.st_uid, status.st_gid)  # first, since it clears the set-user-ID bit
+    shutil.copystat(source, target)
