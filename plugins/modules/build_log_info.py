@@ -59,17 +59,14 @@ from dataclasses import asdict
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.errors import Refusal
+from ..module_utils.errors import answer
 from ..module_utils.logs.diagnosis import diagnose
 from ..module_utils.paths import unescape
 
 
 def main() -> None:
     module = AnsibleModule(argument_spec={"path": {"type": "path", "required": True}}, supports_check_mode=True)
-    try:
-        module.exit_json(changed=False, **asdict(diagnose(unescape(module.params["path"] or ""))))
-    except Refusal as refusal:
-        module.fail_json(**refusal.result())
+    answer(module, lambda path: {"changed": False, **asdict(diagnose(unescape(path or "")))})
 
 
 if __name__ == "__main__":

@@ -65,10 +65,10 @@ def _culprit(found: Iterable[Finding]) -> Finding | None:
                 kept.pop(harmless, None)
         elif weight not in kept or (finding.named and not kept[weight].named):
             kept[weight] = finding
-    probe, symptom = kept.get(Weight.PROBE), kept.get(Weight.SYMPTOM)
-    if probe and symptom and not probe.named:
-        probe = None
-    return kept.get(Weight.CAUGHT) or _best(probe, kept.get(Weight.HINT)) or symptom
+    probe = kept.get(Weight.PROBE)
+    # A probe with a known cause tells why a part was left out; any other tells nothing.
+    suspect = _best(probe if probe and probe.named else None, kept.get(Weight.HINT))
+    return kept.get(Weight.CAUGHT) or suspect or kept.get(Weight.SYMPTOM)
 
 
 def _best(*candidates: Finding | None) -> Finding | None:

@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from operator import itemgetter
 
 from . import symbols
 from .markers import ERRORS, NOISE, PROGRESS, SYMPTOMS
 from .messages import LONGEST, Message
 from .reading import REACH, Window
 from .readings import READINGS
-from .rules import UNDETERMINED, Rule, Weight
+from .rules import UNDETERMINED, Rule, Weight, vocabulary
 from .statements import STATEMENTS
 
 # Of two matches at one place, the earlier rule is used.
-SEARCHED = (*NOISE, *SYMPTOMS, *PROGRESS, *STATEMENTS, *ERRORS)
+SEARCHED = (*NOISE, *SYMPTOMS, *STATEMENTS, *ERRORS)
 # A message's explanation may run on into the notes after it.
 _NOTES = 1500
 
@@ -36,32 +37,43 @@ class Finding:
 
 
 def findings(window: Window) -> Iterator[Finding]:
+    text, present = window.text, vocabulary(window.text)
+    # Builds report progress on every other line, but once between two findings says it all.
+    progress, since = _possible(PROGRESS, present), window.start
+    for place, finding in _failures(window, _possible(SEARCHED, present)):
+        if any(rule.regex.search(text, since, place) for rule in progress):
+            yield Finding(Weight.PROGRESS)
+        since = place
+        yield finding
+    matches = (rule.regex.search(text, since) for rule in progress)
+    if any(found and found.start() < window.end for found in matches):
+        yield Finding(Weight.PROGRESS)
+
+
+def _possible(rules: Iterable[Rule], present: str) -> list[Rule]:
+    return [rule for rule in rules if all(word in present for word in rule.words)]
+
+
+def _failures(window: Window, rules: list[Rule]) -> Iterator[tuple[int, Finding]]:
     text = window.text
+    matches = [
+        (found.start(rule.regex.groupindex.get("at", 0)), found.end(), rule)
+        for rule in rules
+        for found in rule.regex.finditer(text)
+    ]
     hidden_until, counted_until, line = 0, 0, window.first_line
-    for place, rule, found in _matches(window):
+    for place, end, rule in sorted(matches, key=itemgetter(0)):
         if rule.weight in (Weight.NOISE, Weight.SYMPTOM):
-            hidden_until = max(hidden_until, found.end())
-        if place < window.start or rule.weight is Weight.NOISE:
+            hidden_until = max(hidden_until, end)
+        if not window.start <= place < window.end:
             continue
-        if rule.weight in (Weight.SYMPTOM, Weight.PROGRESS):
-            yield Finding(rule.weight, advice=rule.advice)
+        if rule.weight is Weight.SYMPTOM:
+            yield place, Finding(rule.weight, advice=rule.advice)
         elif place >= hidden_until:
             line += text.count("\n", counted_until, place)
             counted_until = place
             if finding := _judge(rule, Message.around(text, place), line):
-                yield finding
-
-
-def _matches(window: Window) -> list[tuple[int, Rule, re.Match[str]]]:
-    # Logs repeat a small vocabulary. Looking there first spares the text itself nearly every search.
-    vocabulary = " ".join(set(window.text.split()))
-    matches = [
-        (found.start("at" if "at" in rule.regex.groupindex else 0), rule, found)
-        for rule in SEARCHED
-        if all(word in vocabulary for word in rule.words)
-        for found in rule.regex.finditer(window.text)
-    ]
-    return sorted((match for match in matches if match[0] < window.end), key=lambda match: match[0])
+                yield place, finding
 
 
 def _judge(rule: Rule, message: Message, line: int) -> Finding | None:
@@ -80,23 +92,26 @@ def _judge(rule: Rule, message: Message, line: int) -> Finding | None:
 def _read(finding: Finding, message: Message) -> Finding:
     """Give an error the cause that its own message supports, if any."""
     text = message.text
+    passage = text[message.start : message.end + _NOTES]
+    for rule, offset in _fitting(passage, message.marker - message.start, message.end - message.start):
+        strong_enough = rule.weight is Weight.ERROR or finding.weight is Weight.HINT
+        if strong_enough and rule.holds(text, *message.surroundings):
+            return replace(_moved(finding, message, message.start + offset), cause=rule.cause, advice=rule.advice)
     undefined = symbols.UNDEFINED.search(text, message.start, message.end + _NOTES)
     if undefined and undefined.start() < message.end:
         before, after = text[max(undefined.start() - REACH, 0) : undefined.start()], text[undefined.end() :][:REACH]
         cause, symbol = symbols.read(undefined, before, after)
         return replace(_moved(finding, message, undefined.start()), cause=cause, symbol=symbol.name[:LONGEST])
-    for rule, offset in _fitting(text[message.start : message.end + _NOTES], message.end - message.start):
-        strong_enough = rule.weight is Weight.ERROR or finding.weight is Weight.HINT
-        if strong_enough and rule.holds(text, *message.surroundings):
-            return replace(_moved(finding, message, message.start + offset), cause=rule.cause, advice=rule.advice)
     return finding
 
 
 @lru_cache(maxsize=64)  # Ranks and parallel jobs repeat each other.
-def _fitting(passage: str, length: int) -> tuple[tuple[Rule, int], ...]:
-    """The rules with a match that begins in the first `length` characters, and where."""
+def _fitting(passage: str, marker: int, end: int) -> tuple[tuple[Rule, int], ...]:
+    """The rules with a match that touches `passage[marker:end]`, and where it begins."""
     matches = ((rule, rule.regex.search(passage)) for rule in (*STATEMENTS, *READINGS))
-    return tuple((rule, found.start()) for rule, found in matches if found and found.start() < length)
+    return tuple(
+        (rule, found.start()) for rule, found in matches if found and found.start() < end and found.end() > marker
+    )
 
 
 def _moved(finding: Finding, message: Message, place: int) -> Finding:

@@ -10,7 +10,7 @@ from .rules import UNDETERMINED, Weight, rules
 
 FRAMEWORK = r"(?i:tensorflow|pytorch|mxnet)"
 # The shell's status for a command that does not exist: the caller needed it.
-EXIT_127 = r"(?:Error|status|code|code=|return code:) ?127\b"
+EXIT_127 = r"127\b(?:(?<=Error\s127)|(?<=status\s127)|(?<=code\s127)|(?<=code:\s127))"
 _NOT_A_FIGURE = r"(?!\s+[-+]?[\d.]+(?:e-?\d+)?%?[\s,])"
 _STOPPED_MAKE = r"(?=\s+g?make\S*: \*\*\*)"
 _WITHIN_PROSE = r"(?<![a-z]\s{0})"
@@ -39,9 +39,11 @@ ERRORS = (
         r"cannot (?:create|touch|open|move)[^\r\n]{1,400}?: Permission denied",
         rf"Permission denied{_STOPPED_MAKE}",
         rf"No such file or directory{_STOPPED_MAKE}",
+        r"E(?<=\sE): [A-Z]",  # apt
         # Python and pip.
         r"Traceback \(most recent call last\):(?:(?!Traceback \().){1,6000}?[\r\n]\s{0,40}"
         r"(?:\w+\.)*[A-Z]+[a-z]\w*(?P<at>)(?=:\s|[\r\n]|\Z)",
+        r"Traceback \(most recent call last\):[^\r\n]{1,6000}?[)^]\s+(?:\w+\.)*[A-Z]+[a-z]\w*(?P<at>):\s",
         r"Error(?<=[A-Za-z]Error):(?=\s)",
         r"Exception:(?=\s)",
         r"ERROR(?<![\w-]ERROR)(?::(?!:)|\s\s|\]\s)",
@@ -77,6 +79,7 @@ ERRORS = (
         r"command not found",
         r"No such file or directory",
         r"Permission denied",
+        r"#error ",
         r"error(?<=[a-z]\serror):(?=\s)" + _NOT_A_FIGURE,
         weight=Weight.HINT,
     ),
@@ -92,6 +95,7 @@ NOISE = rules(
     r"fatal: (?:[Nn]ot a git repository|No names found|no tag exactly matches|No tags can describe)",
     r"Unable to register \w+ factory",
     r"setpgid\S* failed in parent .{1,80}?Permission denied",
+    r"configure: line \d+: \S+ (?:command not found|No such file)",
     r"Test Error:",
     weight=Weight.NOISE,
 )

@@ -13,27 +13,38 @@ LONGEST = 600
 _LONGEST_PARAGRAPH = 3000
 
 # What tools print only at the start of a line. This finds the lines again in a log that was flattened.
-_OPENING = re.compile(
-    r"[\r\n]|(?<=[~^])\s|\s(?=[^\s:]+:\d+:\d+: (?:fatal error|error|warning|note): |CMake (?:Error|Warning)|File \")"
-    r"|(?<![:\s])\s+(?=[^\s:]+:\d+(?::\d+)?: |\S*(?:\bld|make(?:\[\d+\])?|\b(?:ba|s)?sh|ninja): "
-    r"|[^\s:]*(?:cc|\+\+|cc1|cc1plus|collect2): |(?<!\ban )(?:[\w.]+(?:Error|Exception)|ERROR|INFO|WARNING): "
-    r"|Traceback \(|raise |-- [A-Z]|\[ *\d+%\] |\d+ \|\s|In file included|compilation terminated|During handling"
-    r"|-{20})"
+_ALWAYS_FIRST = r"[^\s:]+:\d+:\d+: (?:fatal error|error|warning|note): |CMake (?:Error|Warning)|File \""
+_FIRST_OR_AFTER_A_COLON = (
+    r"[^\s:]+:\d+(?::\d+)?: "
+    r"|\S*(?:\bld|make(?:\[\d+\])?|\b(?:ba|s)?sh|ninja): |[^\s:]*(?:cc|\+\+|cc1|cc1plus|collect2): "
+    r"|(?<!\ban )(?<!except )(?:[\w.]+(?:Error|Exception)|ERROR|INFO|WARNING): "
+    r"|Traceback \(|raise |During handling"
+    r"|-- [A-Z]|\[ *\d+%\] |\d+ \|\s|In file included|compilation terminated|-{20}"
 )
-_GOES_ON = re.compile(r"(?<=:)\s+|\s+(?=what\(\):)")
-_END_OF_PARAGRAPH = re.compile(r"\s(?:CMake (?:Error|Warning)|Call Stack|-- [A-Z]|Traceback \(|Fatal error in|={20})")
+_AFTER_QUOTED_SOURCE = r"(?<=[~^])\s|(?<=\))\s(?=[A-Z][a-z]\w*: )"
+_OPENING = re.compile(
+    rf"[\r\n]|{_AFTER_QUOTED_SOURCE}|\s(?={_ALWAYS_FIRST})|(?<![:\s])\s+(?={_FIRST_OR_AFTER_A_COLON})"
+)
+# A line that ends in a colon goes on in the next, and so does the report of an uncaught C++ exception.
+_GOES_ON = re.compile(r"(?:(?<=:)|(?<=:\s))\s+|\s+(?=what\(\):)")
 _PARAGRAPHS = ("CMake Error", "Fatal error in")
+_END_OF_PARAGRAPH = re.compile(r"\s(?:CMake (?:Error|Warning)|Call Stack|-- [A-Z]|Traceback \(|Fatal error in|={20})")
+
 _SOURCE_LINE = re.compile(
-    r"(?:^|\s)\d+ \|\s|^\s*(?:raise|except|class|def|#\s*(?:error|define))\s|\w\(f?[\"'][^\"']*$|^\s+[\"'].$"
+    r"(?:^|\s)\d+ \|\s(?!\s*#\s*error)"  # GCC's margin
+    r"|^\s*(?:raise|class|def|#\s*define)\s|\bexcept [\w.]*$"
+    r"|\w\(f?[\"'][^\"']*$|^\s+[\"'].$"  # inside a string
 )
 _WARNING = re.compile(r"(?:[Ww]arning|WARNING|\bnote|\bINFO|\bDEBUG)[:\]]|\bWARN\b")
 
+# Trial programs of Horovod before 0.20, Autoconf, mpi4py and CMake. A linker's error names none: the command does.
 _TRIAL_FILE = r"(?:test_compile/|\bconftest\b(?!\.py)|_configtest|CMakeTmp|CMakeScratch|\bcmTC_)"
 _IN_A_TRIAL = expression(
     rf"{_TRIAL_FILE}(?!.*(?:collect2|compilation terminated|[Bb]uilding |Traceback|\.{{3}}\s|\s-o |failure\.))"
 )
 _TRIAL = expression(_TRIAL_FILE)
 _OWN_SOURCE = expression(r"\.(?:c|cc|cpp|cu):\d+|Error\b|ERROR")
+# Horovod tries each framework, and says before or after the error that it goes on without one.
 _SKIPPED_BEFORE = expression(
     r"Unable to build \w+ plugin, will skip it\..{0,200}?Traceback(?!.*(?:building '|\s-o ))"
     r"|Checking whether extension \w+ was built\.(?!.*was (?:NOT )?built)"
@@ -45,6 +56,7 @@ _SKIPPED_AFTER = expression(
 )
 _NO_FRAMEWORK = expression(r"No module named '(?:mxnet|tensorflow|torch|keras|pyspark)(?![\w.])")
 _FROM_A_SCRIPT = expression(r"File '(?!<string>', line 1\b|', line 1\b)[^\s\x22]+', line \d+(?!.*File )")
+_A_BUILD = expression(r"-- [A-Z]|CMake|setup\.py|[Bb]uild|\bg?make\b|Successfully installed")
 _CHAINED = expression(r"(?:(?!Traceback).){0,400}?(?:During handling of the above|The above exception was the direct)")
 _VERDICT = expression(
     r"[Ss]ee errors? above|Cannot (?:compile|link) MPI programs|compiler cannot create executables"
@@ -99,14 +111,14 @@ class Message:
             return Weight.VERDICT
         if self._is_probe():
             return Weight.PROBE
+        if _NO_FRAMEWORK.search(self.body) and not _FROM_A_SCRIPT.search(self.text, self.start - 400, self.start):
+            return Weight.PROBE if _A_BUILD.search(self.text, *self.surroundings) else Weight.HINT
         return Weight.CAUGHT if _CHAINED.match(self.text, self.end) else Weight.ERROR
 
     def _is_probe(self) -> bool:
         if self.text.startswith("CMake Error", self.marker):
             return False
         before = self.text[max(self.start - 2000, 0) : self.start]
-        if _NO_FRAMEWORK.search(self.body) and not _FROM_A_SCRIPT.search(before[-400:]):
-            return True
         if _TRIAL.search(self.body) or (_IN_A_TRIAL.search(before) and not _OWN_SOURCE.search(self.body)):
             return True
         return bool(_SKIPPED_BEFORE.search(before) or _SKIPPED_AFTER.match(self.text, self.end))

@@ -10,7 +10,7 @@ from typing import TextIO
 
 from ..errors import Refusal
 
-BLOCK = 1 << 19
+BLOCK = 1 << 20
 # How far from an error anything looks, in characters. Windows overlap by this much on both sides.
 REACH = 8000
 
@@ -29,9 +29,10 @@ _PREFIXES = (
     r"\[(?:\d+,)?\d+\](?:<std(?:out|err)>:| )",  # mpirun --tag-output, horovodrun, mpiexec -l
     r"\[rank\d+\]: ?",  # PyTorch
 )
-_PREFIX = re.compile(rf"\n(?:{'|'.join(_PREFIXES)}){{1,4}}")
+_PREFIX = re.compile(rf"\n(?![\s/])(?:{'|'.join(_PREFIXES)}){{1,4}}")
 # In a flattened log, the two prefixes that nothing else resembles still show where lines began.
-_INNER_PREFIX = re.compile(r" (?:#\d+ \d+\.\d+|20\d\d-\d\d-\d\dT[\d:.]{8,18}Z)(?= )")
+_INNER_STEP = re.compile(r"#(?<= #)\d+ \d+\.\d+(?= )")
+_INNER_TIME = re.compile(r"20(?<= 20)\d\d-\d\d-\d\dT[\d:.]{8,18}Z(?= )")
 # What JSON makes of a log, as in Ansible's output. A carriage return ends a line without counting as one.
 _RESPELLED = {"\\n": "\r", '\\"': '"', "\\u2018": "\u2018", "\\u2019": "\u2019"}
 
@@ -86,13 +87,16 @@ def _last(text: str, separators: Iterable[str]) -> int:
 
 def _plain(block: str) -> str:
     for spelled in _SPELLED_ESCAPES:
-        block = block.replace(spelled, "\x1b[")
-    block = _BARE_COLOUR.sub("", _TERMINAL_CODE.sub("", block))
+        if spelled[0] in block:  # far quicker than looking for the whole
+            block = block.replace(spelled, "\x1b[")
+    if "\x1b" in block:
+        block = _TERMINAL_CODE.sub("", block)
+    block = _BARE_COLOUR.sub("", block)
     if "\\" in block:
         for spelled, meant in _RESPELLED.items():
             block = block.replace(spelled, meant)
     block = block.replace("\xa0", " ").replace("\0", "")
-    return _INNER_PREFIX.sub("\r", _PREFIX.sub("\n", block))
+    return _INNER_TIME.sub("\r", _INNER_STEP.sub("\r", _PREFIX.sub("\n", block)))
 
 
 def _require_text(block: str, name: str) -> None:

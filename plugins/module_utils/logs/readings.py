@@ -9,6 +9,7 @@ _UNDECLARED = r"' (?:was not declared|has not been declared|undeclared|does not 
 _BAD_OPTION = r"(?:unrecognized command.line option|unsupported option|unknown argument:?) '"
 _NO_LIBRARY = r"[\w.-]*: cannot open shared object file"
 _TORCH_HEADER = r"(?:torch/include|include/(?:ATen|c10|torch))/\S+ error: "
+_NEWER_STANDARD = r"only available (?:from C\+\+\d\d|with '-std=)"
 _ISOLATED = (
     r"-build-env-|/builds-v\d+/|Installing build dependencies|Getting requirements to build|get_requires_for_build"
     r"|Creating isolated environment"
@@ -21,16 +22,26 @@ _MPI_3 = (
 )
 _NOT_PIC = (
     r"(?:relocation R_\w+ (?:against|cannot be used)|requires (?:unsupported )?dynamic .{0,40}?reloc)"
-    r".{0,700}?recompile with -fPIC"
+    r".{0,700}?recompile with -fPI[CE]"
 )
 _VENDORED = r"(?:third.?party|3rdparty|submodules|extern(?:al)?|vendor|deps)/"
+_CONDA_LD = r"(?:compiler_compat/|-conda\S{1,60}[/-])ld"
+
+
+def _not_pic(library: str) -> tuple[str, str]:
+    """GNU's linkers name the archive's member before the relocation, LLVM's after it."""
+    return rf"{library}\.a\([^)]*\)\S* {_NOT_PIC}", rf"{_NOT_PIC} >>> defined in \S*{library}\.a\("
+
 
 _COMPILER = (
     *rules(
         "torch-cxx-standard",
         r"C\+\+\d\d or later compatible compiler is required to use (?:ATen|PyTorch)",
         r"You need C\+\+\d\d to compile PyTorch",
-        _TORCH_HEADER + r"(?:(?!error:).){0,700}?only available (?:from C\+\+\d\d|with '-std=)",
+        _TORCH_HEADER + rf"(?:(?!error:).){{0,700}}?{_NEWER_STANDARD}",
+    ),
+    *rules(
+        "torch-cxx-standard", _TORCH_HEADER + r"'\w+' (?:is not a member of|in namespace) 'std\b", near=_NEWER_STANDARD
     ),
     *rules(
         "compiler-too-old",
@@ -43,7 +54,7 @@ _COMPILER = (
     *rules(
         "x86-flags-on-arm",
         r"\b(?:[a-z]mmintrin|x86intrin|cpuid)\.h" + _NO_FILE,
-        _BAD_OPTION + r"-m(?:sse[\d.]*|ssse3|avx2?|f16c|fma|fpmath=sse)\b",
+        _BAD_OPTION + r"-m(?:sse[\d.]*|ssse3|avx2?|f16c|fma|fpmath=sse|64)\b",
     ),
     *rules(
         "mpi-pre-3-headers",
@@ -52,6 +63,8 @@ _COMPILER = (
         # MPI-3 made send buffers const.
         r"invalid conversion from 'const (?:void|int|char)(?:(?!error:).){1,1200}?"
         r"initializing argument \d+ of 'int MPI_\w+\((?:void|int|char)(?![^)]*const)",
+        # With no mpi.h at all, everything is undeclared.
+        unless=r"MPI_(?:COMM_WORLD|Comm|Init|Datatype)" + _UNDECLARED,
     ),
     *rules(
         "mpi-not-found",
@@ -62,6 +75,7 @@ _COMPILER = (
         r"mpicxx -show failed",
         r"cannot find -lmpi(?:ch)?\b",
     ),
+    *rules("mpi-not-found", r"\[Errno 2\] No such file", near=r"mpicxx -show failed"),
     # Horovod declares this method once for each controller, so it is missing when there is none.
     *rules("mpi-not-found", r"ProcessSet' has no member named 'Initialize\b", unless=r"HOROVOD_WITHOUT_MPI=1"),
     *rules(
@@ -77,14 +91,21 @@ _COMPILER = (
         r"Protobuf C\+\+ gencode is built with an incompatible version",
         r"\.pb\.(?:h|cc):\S+ fatal error: google/protobuf/(?:port_def\.inc|runtime_version\.h)" + _NO_FILE,
     ),
-    *rules("protobuf-not-pic", r"libproto(?:buf|c)[\w-]*\.a\([^)]*\):?\S* " + _NOT_PIC),
-    *rules("other-static-lib-not-pic", r"\w\.a\([^)]*\):?\S* " + _NOT_PIC),
+    *rules("protobuf-not-pic", *_not_pic(r"libproto(?:buf|c)[\w-]*")),
+    *rules("other-static-lib-not-pic", *_not_pic(r"\w")),
+    *rules(
+        "conda-linker",
+        rf"{_CONDA_LD}: (?:/usr|/lib|/opt)\S+\.so[\d.]*: undefined reference",
+        rf"{_CONDA_LD}: cannot find /(?:usr/)?lib",
+    ),
+    *rules("conda-linker", r"file format not recognized", near=rf"{_CONDA_LD}: \S+ unable to initialize decompress"),
 )
 
 _BUILD_SYSTEM = (
     *rules(
         "missing-compiler",
         r"CMAKE_(?:C|CXX)_COMPILER: \S+ is not a full path",
+        r"CMAKE_(?:C|CXX)_COMPILER-NOTFOUND",
         r"Could not find compiler set in environment variable (?:CC|CXX)\b",
         r"command '(?:\S*[/-])?(?:gcc|g\+\+|cc|c\+\+|clang)(?:-\d+)?' failed: No such file",
         r"No such file or directory: '(?:\S*[/-])?(?:gcc|g\+\+|cc|c\+\+)(?![\w./-])",
@@ -111,12 +132,13 @@ _BUILD_SYSTEM = (
         rf"file COPY cannot find '\S*{_VENDORED}",
         rf"add_subdirectory given source '\S*{_VENDORED}\S+ which is not an existing directory",
         r"git submodule update",
+        rf"{_VENDORED}\S+\.mk: No such file",
         r"error: '(?:gloo|flatbuffers|dmlc|dlpack|mshadow)/\S+\.h" + _NO_FILE,
     ),
     *rules(
         "build-isolation-hides-torch",
         r"No module named 'torch(?![\w.])",
-        r"Could NOT find (?:Pytorch|Torch) \(missing",
+        r"Could NOT find (?:Pytorch|Torch)\b",
         near=_ISOLATED,
     ),
     # Horovod's setup.py fails on this import before it gets as far as looking for PyTorch.
@@ -132,7 +154,13 @@ _LOADER = (
     *rules("libmpi-not-found", r"\blib(?:mpi|mpich|mpicxx|mpi_\w+|open-pal|open-rte)\.so" + _NO_LIBRARY),
     *rules("libmpi-not-found", r"cannot load MPI library"),
     *rules("libprotoc-not-found", r"\blibproto(?:c|buf|buf-lite)\.so" + _NO_LIBRARY),
-    *rules("libstdcxx-too-old", r"version '(?:GLIBCXX|CXXABI)_[\d.]+' not found"),
+    *rules("libstdcxx-too-old", r"version '(?:GLIBCXX|CXXABI)_[\d.]+' not (?:found|defined)"),
+    *rules("framework-abi-mismatch", r"libtensorflow_framework\.so" + _NO_LIBRARY, near=r"horovod/"),
+    *rules(
+        "horovod-extension-not-built",
+        r"cannot import name 'mpi_lib",
+        r"horovod/\w+/mpi_lib[\w.-]*\.so: cannot open shared object file: No such",
+    ),
     *rules(
         UNDETERMINED,
         r"version 'GLIBC_[\d.]+' not found",

@@ -43,9 +43,8 @@ REMEDIES = {
         "form, or rebuild it with -fPIC."
     ),
     "conda-linker": (
-        "conda's own linker (compiler_compat/ld) does not search the system's folders for the libraries that another "
-        "library needs. Use the system's linker (rename that ld while you build), or take the compiler and MPI from "
-        "conda too."
+        "conda's own linker cannot find or read the system's libraries. Use the system's compiler and linker (rename "
+        "the environment's compiler_compat/ld while you build), or take the compiler and MPI from conda too."
     ),
     "cxx11-abi-mismatch": (
         "It involves std::string, so its two sides were most likely compiled with different values of "
@@ -109,7 +108,7 @@ REMEDIES = {
         f"HOROVOD_WITH_PYTORCH=1 (or _TENSORFLOW, _MXNET) so that a failure shows, and rebuild: {_REBUILD}"
     ),
     "horovod-no-controller": (
-        "horovodrun found no extension with MPI or Gloo. See horovodrun --check-build --verbose, then rebuild with "
+        "horovodrun found no extension that can use MPI. See horovodrun --check-build --verbose, then rebuild with "
         "mpicxx on PATH and HOROVOD_WITH_MPI=1."
     ),
     "torch-without-mpi": (
@@ -160,7 +159,7 @@ REMEDIES = {
         f"MPICH), and take the old one off PATH and the include path. {_DOCTOR}"
     ),
     "mpi-library-mismatch": (
-        "The code was compiled with one MPI's headers and meets another's library, or none. Take mpicc and libmpi "
+        "The code was built for one MPI and meets another's library, or none. Take mpicc and libmpi "
         f"from one installation, and rebuild without caches. {_DOCTOR}"
     ),
     "mpi-cxx-bindings-not-linked": (

@@ -9,6 +9,8 @@ from functools import cached_property
 
 UNDETERMINED = "undetermined"
 
+_WORD = re.compile(r"[A-Za-z]+")
+_ONLY_LETTERS = bytes(byte if bytes([byte]).isalpha() else ord(" ") for byte in range(256))
 _LEAD = re.compile(r"(?:(?:[^\\.^$*+?{}\[\]|()']|\\\W)(?![?*{]))*")
 
 
@@ -28,6 +30,13 @@ class Weight(enum.Enum):
 def expression(pattern: str) -> re.Pattern[str]:
     """A space stands for any white space, as logs get wrapped and flattened; ' stands for any quote, or none."""
     return re.compile(pattern.replace(" ", r"(?:\s+)").replace("'", r"[^\w\s]{0,3}?"), re.ASCII | re.DOTALL)
+
+
+def vocabulary(text: str) -> str:
+    """Each word of the text once. Logs repeat themselves, so this is far quicker to search than they are."""
+    distinct = b" ".join(set(text.encode("ascii", "replace").split()))
+    words = set(distinct.translate(_ONLY_LETTERS).split())
+    return b" ".join(word if len(word) < 80 else word[:40] + word[-40:] for word in words).decode()
 
 
 @dataclass(frozen=True)
@@ -51,7 +60,7 @@ class Rule:
     @cached_property
     def words(self) -> list[str]:
         """The literal words that the pattern begins with, longest first. Text without them need not be searched."""
-        return sorted(_LEAD.findall(self.pattern)[0].replace("\\", "").split(), key=len, reverse=True)
+        return sorted(_WORD.findall(_LEAD.findall(self.pattern)[0]), key=len, reverse=True)
 
     @cached_property
     def _conditions(self) -> list[tuple[re.Pattern[str], bool]]:

@@ -19,6 +19,9 @@ _STANDARD = {"St": ["std"], "Ss": ["std", "string"], "Sa": ["std", "allocator"],
 
 _TORCH = {"at", "c10", "c10d", "caffe2", "torch"}
 _FRAMEWORKS = _TORCH | {"tensorflow", "tsl", "xla", "stream_executor", "mxnet"}
+_FRAMEWORK_C_NAME = re.compile(r"THP[A-Z]|THCuda|TFE?_[A-Z]|MX[A-Z][a-z]|MXNDArray")
+_BUNDLED_BY_FRAMEWORKS = {"absl", "pybind11", "Eigen"}
+_HOROVOD_FILE = re.compile(r"horovod/\w+/mpi_lib[\w.-]*\.so\W*$")
 _NEWER_LIBSTDCXX = re.compile(r"__cxx11|__throw_bad_array_new_length|exception_ptr|filesystem|thread::_State")
 _PLAIN_MPI_CALL = expression(r"undefined reference to 'MPI_(?![A-Za-z]+_(?:f2c|c2f))[A-Z][a-z]")
 _TORCHVISION_FILE = re.compile(r"torchvision/[\w.-]+\.so\W*$")
@@ -94,4 +97,6 @@ def _when_loading(symbol: Symbol, needed_by: str) -> str:
         return UNDETERMINED if symbol.has_string else "protobuf-runtime-mismatch"
     if symbol.has_string:
         return "cxx11-abi-mismatch"
-    return "framework-abi-mismatch" if owner in _FRAMEWORKS else UNDETERMINED
+    bundled = owner in _BUNDLED_BY_FRAMEWORKS and _HOROVOD_FILE.search(needed_by)
+    from_a_framework = owner in _FRAMEWORKS or bundled or _FRAMEWORK_C_NAME.match(owner)
+    return "framework-abi-mismatch" if from_a_framework else UNDETERMINED
