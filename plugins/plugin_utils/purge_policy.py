@@ -14,7 +14,7 @@ from ..module_utils.scan.signatures import AWS_FOLDER, PROTOBUF
 from .purge_graph import removable, supporters
 from .purge_paths import Selection, check_named_path
 
-__all__ = ["Decision", "Policy", "PurgePlan", "check_named_path", "decide"]
+__all__ = ["Decision", "Policy", "PurgePlan", "check_named_path", "decide", "decide_fleet"]
 
 PURGE, KEEP, SHADOW, REPORT = "purge", "keep", "shadow", "report"
 
@@ -23,6 +23,7 @@ _MOST_NAMES = 8
 _NAME_IT = "name it in rankzero_purge_paths to remove it"
 
 _Verdict = tuple[str, str]  # action, reason
+_Shared = tuple[str, str]  # a part's place on a file server, and its name
 
 
 @dataclass(frozen=True)
@@ -67,15 +68,30 @@ class PurgePlan:
 
 def decide(scan: dict[str, Any], policy: Policy) -> PurgePlan:
     """`scan` is `Scan.to_dict()`. Raises `Refusal` if a running process maps what would go."""
-    if policy.mode not in (PURGE, SHADOW, REPORT):
-        raise Refusal(
-            f"rankzero_conflicts cannot be {policy.mode!r}.", "It is unknown.", "Use purge, shadow or report."
-        )
-    return _Judge(Scan.from_dict(scan), policy).plan()
+    return decide_fleet({"": scan}, {"": policy})[""]
+
+
+def decide_fleet(scans: Mapping[str, dict[str, Any]], policies: Mapping[str, Policy]) -> dict[str, PurgePlan]:
+    """`decide` for each host. What hosts share goes only if each of them lets it go, and the first one moves it."""
+    for host, policy in policies.items():
+        if policy.mode not in (PURGE, SHADOW, REPORT):
+            problem = f"rankzero_conflicts cannot be {policy.mode!r}."
+            raise Refusal(problem, "There is no such mode.", "Use purge, shadow or report.", host)
+    found = {host: Scan.from_dict(scan) for host, scan in scans.items()}
+    keepers: dict[_Shared, str] = {}
+    while True:
+        judges = {host: _Judge(host, found[host], policies[host], keepers) for host in found}
+        movers = {shared: host for host in reversed(judges) for shared in judges[host].shared(going=True)}
+        vetoes = {shared: host for host in judges for shared in judges[host].shared(going=False) if shared in movers}
+        if vetoes.keys() <= keepers.keys():
+            return {host: judge.plan(movers) for host, judge in judges.items()}
+        keepers.update(vetoes)
 
 
 class _Judge:
-    def __init__(self, scan: Scan, policy: Policy) -> None:
+    def __init__(self, host: str, scan: Scan, policy: Policy, keepers: Mapping[_Shared, str]) -> None:
+        self._host = host
+        self._keepers = keepers
         self._scan = scan
         self._policy = policy
         self._selection = Selection(policy.keep, policy.remove, scan.aliases)
@@ -92,9 +108,14 @@ class _Judge:
             for needed in (needed for choices in part.requires for needed in choices):
                 self._users.setdefault(needed, set()).add(part.id)
 
-    def plan(self) -> PurgePlan:
-        going = self._doomed if self._policy.mode == PURGE else set()
-        _refuse_running([self._parts[id_] for id_ in sorted(going)])
+    def shared(self, going: bool) -> list[_Shared]:
+        return [_shared(part) for id_, part in self._parts.items() if part.network and (id_ in self._doomed) == going]
+
+    def plan(self, movers: Mapping[_Shared, str]) -> PurgePlan:
+        doomed = self._doomed if self._policy.mode == PURGE else set()
+        _refuse_running(self._host, [self._parts[id_] for id_ in sorted(doomed)])
+        # What another host moves may still be there when this one is checked.
+        going = {id_ for id_ in doomed if movers.get(_shared(self._parts[id_]), self._host) == self._host}
         foreign = {part.id for copy in self._scan.copies if not self._no_conflict(copy) for part in copy.parts}
         purged, remaining = self._libraries(foreign & going), self._libraries(foreign - going)
         staying = {id_: part for id_, part in self._parts.items() if id_ not in going}
@@ -143,6 +164,8 @@ class _Judge:
             return KEEP, f"it is {part.protection}"
         if self._is_chosen(part):
             return KEEP, "it is the chosen MPI"
+        if (keeper := self._keepers.get(_shared(part), self._host)) != self._host:
+            return KEEP, f"{keeper} shares it and keeps it"
         if self._selection.names(part):
             return None
         if any(within(path, AWS_FOLDER) for path in part.paths):
@@ -206,7 +229,11 @@ def _removals(parts: Iterable[Part]) -> list[Removal]:
     return [removals[key] for key in sorted(removals)]
 
 
-def _refuse_running(parts: Sequence[Part]) -> None:
+def _shared(part: Part) -> _Shared:
+    return part.network, part.name
+
+
+def _refuse_running(host: str, parts: Sequence[Part]) -> None:
     if processes := {process.pid: process for part in parts for process in part.running}:
         first = processes[min(processes)]
         others = f" So do {len(processes) - 1} more, with the ids {_listing(map(str, processes.keys() - {first.pid}))}."
@@ -214,6 +241,7 @@ def _refuse_running(parts: Sequence[Part]) -> None:
             "A running job uses what the purge would remove.",
             f"Process {first.pid} of {first.user} ({first.command}) maps {first.path}.{others * (len(processes) > 1)}",
             "Wait for it to end, add that path to rankzero_purge_keep, or set rankzero_conflicts to shadow.",
+            host,
         )
 
 

@@ -14,15 +14,14 @@ from ..paths import escape, within
 from . import signatures, strays
 from .disk import Disk, lineage
 from .model import Copy, Part, Scan, part_id
-from .needs import Needs
+from .needs import Needs, holder_of
 from .packaged import PackageGraph
 from .places import Places, survey
 from .registry import Registry
 from .running import mapped_by, user_name
 from .sightings import Sightings, look
 
-# Where a folder that holds one installation and nothing else is taken to be just that.
-_OWN_FOLDER = re.compile(r"(/opt|/usr/local|/usr/mpi)(/[^/]+){1,2}")
+_OWN_FOLDER = re.compile(r"(/opt|/usr/local|/usr(?=/mpi/))/(?P<outer>[^/]+)(?P<inner>(/[^/]+){0,2})")
 
 
 def find_copies(user: str, prefix: str, named_paths: Sequence[str] = ()) -> Scan:
@@ -38,7 +37,7 @@ def find_copies(user: str, prefix: str, named_paths: Sequence[str] = ()) -> Scan
     evidence = [seen.evidence[path] for path in sorted(seen.evidence)]
     copies = graph.copies({found: owners[found.path] for found in evidence if found.native and found.path in owners})
     unowned = [found for found in evidence if found.path not in owners]
-    copies += strays.copies(disk, registry, unowned, {*seen.evidence, own_prefix}, places.shared_prefixes)
+    copies += strays.copies(disk, registry, unowned, seen.evidence, places.shared_prefixes)
 
     holders = {**{path: part for copy in copies for part in copy.parts for path in part.paths}, **graph.binaries}
     _add_links(disk, copies, holders, {link: real for link, real in seen.links.items() if link not in owners})
@@ -49,12 +48,17 @@ def find_copies(user: str, prefix: str, named_paths: Sequence[str] = ()) -> Scan
     for part in (*pieces.values(), *dependents):
         _examine(disk, part, trusted={0, pwd.getpwnam(user).pw_uid})
     for process in mapped_by(holders):
-        next(holders[place] for place in lineage(process.path) if place in holders).running.append(process)
+        if mapped := holder_of(process.path, holders):
+            mapped.running.append(process)
+    for path, reason in places.preloads.items():
+        if preloaded := holder_of(path, holders):  # without it, every program would print an error as it starts
+            preloaded.protection = f"preloaded through {reason}"
     _name_users(copies, dependents)
     for copy in copies:
         _describe(disk, copy, places, seen)
     copies.sort(key=lambda copy: (copy.kind, copy.prefix, copy.owner, copy.version))
-    return Scan(copies, dependents, _aliases(disk, holders), dict(sorted(disk.skipped.items())))
+    environments = sorted(folder for folder in places.prefixes if disk.folder(f"{folder}/conda-meta"))
+    return Scan(copies, dependents, _aliases(disk, holders), dict(sorted(disk.skipped.items())), environments)
 
 
 def _check(user: str, prefix: str, named_paths: Sequence[str]) -> None:
@@ -72,7 +76,7 @@ def _add_links(disk: Disk, copies: list[Copy], holders: dict[str, Part], unowned
     """Links that were made by hand elsewhere go when their target goes. The alternatives' own are dpkg's to update."""
     links: dict[str, list[str]] = {}
     for link, real in sorted(unowned.items()):
-        target = next((holders[place] for place in lineage(real) if place in holders), None)
+        target = holder_of(real, holders)
         if target and holders.keys().isdisjoint(lineage(link)) and not strays.is_alternative(disk, link):
             links.setdefault(target.id, []).append(link)
     for copy in copies:
@@ -117,12 +121,19 @@ def _describe(disk: Disk, copy: Copy, places: Places, seen: Sightings) -> None:
             copy.vendor = "AWS"
         elif disk.read(f"{copy.prefix}/../VERSION", 5) == b"HPC-X" or "/hpcx" in copy.prefix:
             copy.vendor = "HPC-X"
-    if copy.owner == "nobody" and not copy.reached_by and copy.prefix not in places.shared_prefixes:
-        stands_alone = copy.parts[0].name == strays.WHOLE_FOLDER or signatures.PACKAGE_NAME.search(
-            copy.prefix.lower().replace("/", "-")
-        )
-        if not (stands_alone and _OWN_FOLDER.fullmatch(copy.prefix)):
-            copy.bundled_in = copy.prefix
+    if copy.owner == "nobody" and not copy.reached_by and not _stands_alone(copy, places):
+        copy.bundled_in = copy.prefix
+
+
+def _stands_alone(copy: Copy, places: Places) -> bool:
+    """Whether it was installed for its own sake, as /opt/openmpi/4.1 was, and /opt/solver/mpi was not."""
+    if copy.prefix in places.shared_prefixes or within(copy.prefix, signatures.AWS_FOLDER):
+        return True
+    place = _OWN_FOLDER.fullmatch(copy.prefix)
+    if place is None:
+        return False
+    is_whole = copy.parts[0].name == strays.WHOLE_FOLDER and not place["inner"]
+    return is_whole or bool(signatures.PACKAGE_NAME.match(place["outer"].lower()))
 
 
 def _aliases(disk: Disk, holders: dict[str, Part]) -> dict[str, str]:

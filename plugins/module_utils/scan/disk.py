@@ -44,19 +44,24 @@ class Disk:
         self._mounts = _mounts()
         self._automounts = {point for point, mount in self._mounts.items() if mount.kind == "autofs"}
         self._stale = _unresponsive([point for point, mount in self._mounts.items() if mount.is_network])
-        self._resolved: dict[str, str | None] = {"/": "/"}
+        self._steps: dict[tuple[str, str], str | None] = {}
         self.links: dict[str, str] = {}  # every link that was followed, with its real path
         self.skipped: dict[str, str] = {}
 
     def resolve(self, path: str, links: int = 0) -> str | None:
         """The real path; None if nothing is there, or if getting there would wake or wait for a mount."""
-        if path not in self._resolved:
-            if links > _MOST_LINKS or not path.startswith("/") or "\0" in path:
+        if links > _MOST_LINKS or not path.startswith("/") or "\0" in path:
+            return None
+        real = "/"
+        for name in filter(None, path.split("/")):
+            step = (real, name)
+            if step not in self._steps:
+                self._steps[step] = None  # which is what a loop finds when it comes back here
+                self._steps[step] = self._step(real, name, links)
+            if (reached := self._steps[step]) is None:
                 return None
-            folder, name = path.rsplit("/", 1)
-            parent = self.resolve(folder or "/", links)
-            self._resolved[path] = parent and self._step(parent, name, links)
-        return self._resolved[path]
+            real = reached
+        return real
 
     def entries(self, folder: str) -> list[os.DirEntry[str]]:
         if folder in self._automounts:
@@ -109,11 +114,11 @@ class Disk:
         return path not in self._stale
 
     def _step(self, parent: str, name: str, links: int) -> str | None:
-        if name in ("", ".", ".."):
+        if name in (".", ".."):
             return os.path.dirname(parent) if name == ".." else parent
         path = os.path.join(parent, name)
         if parent in self._automounts and not self.holds_a_mount(path):
-            self.skipped[path] = "an automount"  # even asking for the name would mount it
+            self.skipped[parent] = "an automount"  # even asking for the name would mount it
             return None
         if path in self._automounts:
             return path

@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterable
 from functools import cached_property
 
+from ..paths import within
 from .disk import Disk
 from .packages import Package
 
@@ -78,9 +79,10 @@ class Pip:
     def owners(self, paths: Iterable[str]) -> dict[str, str]:
         wanted = set(paths)
         names = {os.fsencode(os.path.basename(path)) for path in wanted}
+        only_outside = not any(within(path, self.root) for path in wanted)
         found = {}
         for name in self._records if wanted else ():
-            for line in self._lines(name):
+            for line in self._lines(name, b"../" if only_outside else b""):
                 if b'"' in line or line.partition(b",")[0].rpartition(b"/")[2] in names:
                     found.update(dict.fromkeys(wanted.intersection(self._paths([line])), name))
         return found
@@ -91,11 +93,10 @@ class Pip:
     def files(self, name: str) -> list[str]:
         return self._paths(self._lines(name))
 
-    def extensions(self) -> dict[str, str]:
-        """Each shared object that pip installed here, with its package."""
-        return {
-            path: name for name in self._records for path in self._paths(filter(_EXTENSION.search, self._lines(name)))
-        }
+    def extensions(self) -> list[str]:
+        """The shared objects that pip installed here."""
+        lines = (line for name in self._records for line in self._lines(name, b".so"))
+        return self._paths(filter(_EXTENSION.search, lines))
 
     @cached_property
     def _records(self) -> dict[str, str]:
@@ -123,8 +124,9 @@ class Pip:
         headers = self._disk.read(f"{record}/METADATA").partition(b"\n\n")[0]
         return [_normalise(name) for name in _REQUIREMENT.findall(os.fsdecode(headers))]
 
-    def _lines(self, name: str) -> list[bytes]:
-        return self._disk.read(f"{self._records[name]}/RECORD").splitlines()
+    def _lines(self, name: str, containing: bytes = b"") -> list[bytes]:
+        record = self._disk.read(f"{self._records[name]}/RECORD")
+        return [line for line in record.splitlines() if containing in line] if containing in record else []
 
     def _paths(self, lines: Iterable[bytes]) -> list[str]:
         try:

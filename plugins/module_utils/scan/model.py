@@ -57,6 +57,7 @@ class Scan:
     dependents: list[Part]  # what needs a copy, directly or not, and is no copy itself
     aliases: dict[str, str]  # links to the folders of copies, with their real paths
     skipped_places: dict[str, str]  # what could not be examined, and why
+    conda_environments: list[str]  # all that were met, with or without a copy
 
     def to_dict(self) -> dict[str, Any]:
         return dict(_convert(asdict(self), escape))
@@ -65,7 +66,8 @@ class Scan:
     def from_dict(cls, data: dict[str, Any]) -> Scan:
         """Texts stay escaped, as the controller needs them."""
         copies = [Copy(**{**copy, "parts": _parts(copy["parts"])}) for copy in data["copies"]]
-        return cls(copies, _parts(data["dependents"]), data["aliases"], data["skipped_places"])
+        rest = (data[name] for name in ("aliases", "skipped_places", "conda_environments"))
+        return cls(copies, _parts(data["dependents"]), *rest)
 
 
 def part_id(owner: str, root: str, name: str) -> str:

@@ -39,7 +39,7 @@ class Needs:
         declarations = {installed: declared(installed) for installed in set(owners.values())}
         programs = []
         for path, (described, home) in users.items():
-            holder, installed = self._holder(path), owners.get(path)
+            holder, installed = holder_of(path, self._holders), owners.get(path)
             names = set(described.needed) & self._offers.keys()
             # A package's own dependency will still serve it when a copy that wins over that one has gone.
             served = declarations[installed] if installed else set()
@@ -83,7 +83,7 @@ class Needs:
         for name in names:
             loaded = {self._trace(path, described, search).get(name) for search in self._search_paths(home)} - {None}
             if loaded:
-                providers |= {part.id for file in loaded if (part := self._holder(str(file)))}
+                providers |= {part.id for file in loaded if (part := holder_of(str(file), self._holders))}
             else:  # a job script may supply the folder, so any copy outside another environment could be the one
                 providers |= {part.id for part in self._offers[name] if not part.root or prefix_of(part.root) == home}
         return providers
@@ -101,13 +101,15 @@ class Needs:
 
     def _trace(self, path: str, described: elf.Elf, search: str) -> dict[str, str | None]:
         origin = os.path.dirname(path) if "$" in "".join(described.rpath + described.runpath) else ""
-        key = (frozenset(described.needed & self._offers.keys()), described.rpath, described.runpath, origin, search)
+        key = (described.needed, described.rpath, described.runpath, origin, search)
         if key not in self._traces:
             try:
                 self._traces[key] = trace.libraries(path, {"LD_LIBRARY_PATH": search} if search else {})
             except Refusal:
-                return {}
+                self._traces[key] = {}
         return self._traces[key]
 
-    def _holder(self, path: str) -> Part | None:
-        return next((self._holders[place] for place in lineage(path) if place in self._holders), None)
+
+def holder_of(path: str, holders: Mapping[str, Part]) -> Part | None:
+    """The part that a file belongs to, itself or through a folder above it."""
+    return next((holders[place] for place in lineage(path) if place in holders), None)

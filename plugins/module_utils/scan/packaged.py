@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 from .. import elf
 from . import signatures
@@ -47,11 +48,11 @@ class PackageGraph:
         """Adds every package that depends on one already here, and each one's needs among them."""
         for database in dict.fromkeys(installed.database for installed in self._parts):
             packages = database.packages()
-            users: dict[str, list[str]] = {}
+            users: dict[str, list[str]] = {name: [] for name in packages}
             for package in packages.values():
                 for name in {name for choices in package.requires for name in choices}:
-                    users.setdefault(name, []).append(package.name)
-            names = _reachable([i.name for i in self._parts if i.database is database], users)
+                    users[name].append(package.name)
+            names = _reachable([i.name for i in self._parts if i.database is database], users.__getitem__)
             for name in sorted(names):
                 self.part(Installed(database, name)).requires += [
                     [Installed(database, choice).id for choice in choices]
@@ -66,7 +67,7 @@ class PackageGraph:
         for evidence in group:
             self.part(owned[evidence]).paths.append(evidence.path)
         members = dict.fromkeys(owned[evidence] for evidence in group)
-        is_application = not signatures.PACKAGE_NAME.search(first.package.source.lower())
+        is_application = not signatures.PACKAGE_NAME.match(first.package.source.lower())
         if not is_application:
             members.update(dict.fromkeys(_relatives(list(members))))
         for member in members:
@@ -99,8 +100,8 @@ class PackageGraph:
 def declared(installed: Installed) -> set[str]:
     """The ids of a package and of all that it depends on."""
     packages = installed.database.packages()
-    needs = {name: [choice for choices in packages[name].requires for choice in choices] for name in packages}
-    return {Installed(installed.database, name).id for name in _reachable([installed.name], needs)}
+    names = _reachable([installed.name], lambda name: itertools.chain(*packages[name].requires))
+    return {Installed(installed.database, name).id for name in names}
 
 
 def _relatives(members: list[Installed]) -> list[Installed]:
@@ -118,11 +119,11 @@ def _relatives(members: list[Installed]) -> list[Installed]:
     ]
 
 
-def _reachable(start: Iterable[str], neighbours: Mapping[str, list[str]]) -> set[str]:
+def _reachable(start: Iterable[str], neighbours: Callable[[str], Iterable[str]]) -> set[str]:
     found = set(start)
     pending = list(found)
     while pending:
-        new = set(neighbours.get(pending.pop(), ())) - found
+        new = set(neighbours(pending.pop())) - found
         found |= new
         pending += new
     return found

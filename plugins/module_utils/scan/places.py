@@ -50,6 +50,7 @@ class Places:
     files: dict[str, set[str]] = field(default_factory=dict)  # named one by one, likewise
     prefixes: set[str] = field(default_factory=set)
     shared_prefixes: set[str] = field(default_factory=set)  # made for many packages: /usr, ~/.local, environments
+    preloads: dict[str, str] = field(default_factory=dict)  # libraries that every program gets, and why
     binaries: set[str] = field(default_factory=set)  # what may be a program or a library, outside `folders`
     environments: list[dict[str, str]] = field(default_factory=list)  # of the job user's sessions
 
@@ -98,7 +99,7 @@ class _Surveyor:
     def loader(self) -> None:
         for folder in {os.path.dirname(entry.path) for entry in cache.entries()}:
             self._folder(folder, "the loader cache")
-        self._files(os.fsdecode(self._disk.read(_PRELOAD_FILE)).replace(":", " ").split(), _PRELOAD_FILE)
+        self._preloads(re.sub("#.*", "", os.fsdecode(self._disk.read(_PRELOAD_FILE))), _PRELOAD_FILE)
         names = [name for name in self._disk.names(ALTERNATIVES) if re.search("mpi|proto", name)]
         for link in (f"{ALTERNATIVES}/{name}" for name in names):
             if self._disk.folder(link):
@@ -128,6 +129,7 @@ class _Surveyor:
         if real := self._disk.folder(home):
             self.places.shared_prefixes.add(real)
             self.tree(real, depth if real != "/" else 0)
+        self.tree(f"{home}/.cache/pypoetry/virtualenvs", 1)
         for line in os.fsdecode(self._disk.read(f"{home}/.conda/environments.txt")).splitlines():
             if self._disk.folder(f"{line}/conda-meta"):
                 self.tree(line, 0)
@@ -190,7 +192,13 @@ class _Surveyor:
         for name in _TREE_VARIABLES:
             for folder in variables.get(name, "").split(":"):
                 self.tree(folder, 2)
-        self._files(variables.get("LD_PRELOAD", "").replace(":", " ").split(), f"LD_PRELOAD of the {session}")
+        self._preloads(variables.get("LD_PRELOAD", ""), f"LD_PRELOAD of the {session}")
+
+    def _preloads(self, listing: str, reason: str) -> None:
+        for name in listing.replace(":", " ").split():
+            paths = [name] if "/" in name else [f"{folder}/{name}" for folder in self.places.folders]
+            self._files(paths, reason)
+            self.places.preloads.update(dict.fromkeys(filter(None, map(self._disk.resolve, paths)), reason))
 
     def _leads_to_software(self, link: str) -> bool:
         """Links also lead to data sets and to the root, which are not worth a walk."""

@@ -48,9 +48,9 @@ class Registry:
                 for database in databases_in(os.path.dirname(path)):
                     questions.setdefault(database, set()).add(path)
         found: dict[str, Installed] = {}
-        for database, asked in questions.items():
-            owners = database.owners([path for path in asked if path not in found])
-            found.update({path: Installed(database, name) for path, name in owners.items()})
+        for manager, asked in questions.items():
+            owners = manager.owners([path for path in asked if path not in found])
+            found.update({path: Installed(manager, name) for path, name in owners.items()})
         return found
 
     def sites(self, prefix: str) -> list[Pip]:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from ..paths import within
 from . import signatures
 from .disk import Disk, lineage
-from .identify import Evidence, identify
+from .identify import PROGRAM, Evidence, identify
 from .places import Places
 
 _PREFIX_FOLDERS = ("bin", "sbin", "lib", "lib32", "lib64", "include", "share")
@@ -32,7 +32,9 @@ def look(disk: Disk, places: Places, own_prefix: str) -> Sightings:
             continue
         if real not in opened:
             opened.add(real)
-            if evidence := identify(disk, real):
+            evidence = identify(disk, real)
+            # Users' programs bear the marks of the libraries that they link, too.
+            if evidence and (evidence.form != PROGRAM or _has_likely_name(path) or _has_likely_name(real)):
                 seen.evidence[real] = evidence
         seen.reached_by.setdefault(real, set()).update(reasons)
     return seen
@@ -43,6 +45,10 @@ def prefix_of(path: str) -> str:
     folders = list(lineage(path))[1:]
     inner = (folder for folder in folders[:_DEEPEST_FILE] if os.path.basename(folder) in _PREFIX_FOLDERS)
     return os.path.dirname(next(inner, path))
+
+
+def _has_likely_name(path: str) -> bool:
+    return bool(signatures.CANDIDATE.fullmatch(os.path.basename(path)))
 
 
 def _candidates(disk: Disk, places: Places, seen: Sightings) -> Iterator[tuple[str, set[str]]]:

@@ -16,12 +16,15 @@ CANDIDATE = re.compile(
 # Relative to a folder of headers or of libraries.
 NESTED_CANDIDATES = {
     "google": ("google/protobuf/stubs/common.h",),
+    "release": ("release/libmpi.so.12",),  # Intel MPI
     "cmake": ("cmake/protobuf/protobuf-config-version.cmake",),
 }
 MPI_FOLDER = re.compile(r"(open-?|i)?mpi(ch)?(?![a-z]).*|mvapich.*|hpcx.*")
 
-# A package with another name is an application that carries a copy, and is never removed for it.
-PACKAGE_NAME = re.compile(r"(^|[-_])(lib)?(open-?mpi|mpich|mvapich|hpcx|impi|mpi|protobuf|protoc)(?![a-z])")
+# A package or folder with another name is an application that carries a copy, and is never removed for it.
+PACKAGE_NAME = re.compile(
+    r"(lib|intel-(oneapi-)?|cray-|mlnx-)?(open-?mpi|mpich|mvapich|hpcx|impi|ompi|mpi|protobuf|protoc)(?![a-z])"
+)
 # Debian's pointers to its default MPI hold no software, and go with it.
 POINTER_SOURCES = ("mpi-defaults",)
 # mpi4py's wheel has one extension for each MPI, and loads the one that fits what it finds.
@@ -81,30 +84,36 @@ class Belongings:
     companions: str = "(?!)"  # separate software that it may bring; taken only with a folder that is all its own
 
 
-_MPI_PROGRAMS = r"mpi(run|exec|cc|CC|cxx|c\+\+|f77|f90|f08|fort|fc)(_abi|[.-]\w+)?"
-_MPI_HEADERS = r"mpi([fo_-][\w-]*|cxx)?\.(h|mod)|pmpi\w*\.mod"
+# These lists are exact, since they pick files out of folders that all software shares.
+_MPI_PROGRAMS = r"mpi(run|exec|cc|CC|cxx|c\+\+|f77|f90|f08|fort|fc)(_abi|\.(hydra|gforker|mpich2?|openmpi))?"
+_MPI_MODULES = r"p?mpi(_(f08|c_interface|base|constants|sizeofs|ext|types)\w*)?\.mod"
+_MPI_HEADERS = r"mpi(o|f|of|cxx|-ext|_proto|_abi|_portable_platform|f-[\w-]+)?\.h|" + _MPI_MODULES
 _MPI_COMPANIONS = (
-    r"(lib)?(uc[xpstm]|fabric|hwloc|event|evdns|evhttp|evrpc|evutil|pmix?2?|prr?te[d]?|mca_common_dstore)(?![a-z]).*"
+    r"(lib)?(uc[xpstm]|fabric|hwloc|event|evdns|evhttp|evrpc|evutil|pmix?2?|prr?ted?|otf|vt)(?![a-z]).*"
     r"|prterun|prun|pterm|pps|pquery|plookup|pattrs|palloc|pctrl|pevent|pmixcc|pcc|psched|lstopo.*|fi_\w+|rdma"
+    r"|otf(aux|compress|config|decompress|info|merge|print|profile|shrink).*|libotfaux.*|libopen-trace-format.*"
+    r"|vt(cc|CC|cxx|c\+\+|f77|f90|fort|filter|run|unify|wrapper|setup).*|mpi[\w+]+-vt|opari|vampirtrace"
+    r"|mpp|primitives|parkill"
 )
 BELONGINGS = {
     OPEN_MPI: Belongings(
-        libraries=r"mpi(_\w+)?|open-(pal|rte|orted-mpir|trace-format)|mca_common_\w+|oshmem\w*|ompi\w+|vt[\w-]*|otfaux",
-        programs=_MPI_PROGRAMS + r"|(ompi|orte|opal|oshmem)[\w+-]*|(osh|shmem)(run|cc|CC|cxx|c\+\+|fort)"
-        r"|mpi\w+(\+\+)?-vt|vt(cc|CC|cxx|c\+\+|f77|f90|fort|filter|run|unify|wrapper)(-mpi)?"
-        r"|otf(aux|compress|config|decompress|info|merge|print|profile|shrink)(-mpi)?"
+        libraries=r"mpi(_(abi|cxx|f77|f90|java|mpifh|usempi\w*))?|open-(pal|rte|orted-mpir)|open_mpi"
+        r"|mca_common_\w+|oshmem|ompitrace",
+        programs=_MPI_PROGRAMS + r"|(ompi|orte)[_-](info|clean|dvm|ps|server|top|submit|iof|probe|profiler)"
+        r"|ompirun_wrapper|opal_wrapper|orte(d|run)|oshmem_info|(orte|osh|shmem)(run|cc|CC|cxx|c\+\+|fort)"
         r"|(aggregate_profile|profile2mat)\.pl",
-        headers=_MPI_HEADERS + r"|openmpi|openshmem|mpp|p?shmem(x|-compat)?\.f?h|vampirtrace",
-        data=r"(openmpi|ompi|vampirtrace|vtsetup|vt-|mpi\w*\.mod|pmpi\w*\.mod).*",
-        descriptions=r"(ompi|orte|opal|oshmem)[\w-]*\.pc",
+        headers=_MPI_HEADERS + r"|openmpi|openshmem|p?shmem(x|-compat)?\.f?h",
+        data=r"openmpi(-(mca-params\.conf|default-hostfile|totalview\.tcl))?|ompi_monitoring_prof\.\w+|" + _MPI_MODULES,
+        descriptions=r"(ompi|oshmem)(-(c|cxx|f77|f90|fort))?\.pc|orte\.pc",
         companions=_MPI_COMPANIONS,
     ),
     MPICH: Belongings(
-        libraries=r"mpi(_\w+|cxx|fort)?|f?mpich\w*|mpl|opa",
-        programs=_MPI_PROGRAMS + r"|hydra_\w+|mpichversion|mpivars|mpiname|mpirun_rsh|mpispawn|parkill",
-        headers=_MPI_HEADERS + r"|opa_\w+\.h|primitives|mpich\w*",
-        data=r"(mpich|mvapich|mpixxx_opts).*",
-        descriptions=r"(mpich|mvapich|openpa)[\w-]*\.pc",
+        libraries=r"mpi(_abi|cxx|fort)?|f?mpich(cxx|f90|fort)?|mpl|opa",
+        programs=_MPI_PROGRAMS
+        + r"|hydra_(nameserver|persist|pmi_proxy)|mpichversion|mpivars|mpiname|mpirun_rsh|mpispawn",
+        headers=_MPI_HEADERS + r"|opa_(config|primitives|queue|util)\.h|mpich",
+        data=r"mpich|mvapich2?|mpixxx_opts\.conf",
+        descriptions=r"(mpich2?|mvapich2?|openpa)\.pc",
         companions=_MPI_COMPANIONS,
     ),
     OTHER_MPI: Belongings(

@@ -40,9 +40,9 @@ class _Stray:
 
 
 def copies(
-    disk: Disk, registry: Registry, unowned: Iterable[Evidence], taboo: Collection[str], shared: Collection[str]
+    disk: Disk, registry: Registry, unowned: Iterable[Evidence], recognised: Iterable[str], shared: Collection[str]
 ) -> list[Copy]:
-    """`taboo` holds every recognised file and the stack's prefix; `shared` the prefixes that never move."""
+    """`recognised` holds the files of all copies, and `shared` the prefixes that never move whole."""
     strays = _group(unowned)
     for stray in strays:
         _gather(disk, stray)
@@ -52,7 +52,7 @@ def copies(
         for stray in strays
         for thing in (*stray.things, *([stray.prefix] if stray.alone else []))
     }
-    unavailable = {*taboo, *registry.owners(path for paths in contents.values() for path in paths)}
+    unavailable = {*recognised, *registry.owners(path for paths in contents.values() for path in paths)}
     found = []
     for stray in strays:
         own = {evidence.path for evidence in stray.evidence}
