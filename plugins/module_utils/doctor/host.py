@@ -10,10 +10,9 @@ from collections.abc import Sequence
 from .. import commands
 from ..loader import cache, survey
 from ..paths import within
-from ..scan import places
 from ..scan.copies import find_copies
 from ..scan.disk import Disk
-from ..scan.identify import PROGRAM, Evidence, identify
+from ..scan.identify import PROGRAM, identify
 from ..scan.model import Copy
 from ..scan.signatures import PROTOBUF
 from ..stack import receipt
@@ -33,8 +32,7 @@ class Host:
         self._prefixes = (prefix, self.disk.resolve(prefix) or prefix)
         scan = find_copies(user, os.devnull)  # with no prefix left out, the stack is one copy among the others
         self.skipped = scan.skipped_places
-        prefixes = places.survey(self.disk, user, os.devnull, ()).prefixes
-        self.conda_environments = sorted(root for root in prefixes if self.disk.folder(f"{root}/conda-meta"))
+        self.conda_environments = scan.conda_environments
         self._copies = {path: copy for copy in scan.copies for path in (*copy.paths, *_libraries(copy))}
         self._identified: dict[str, Software] = {}
         archives = (path for path in self._copies if path.endswith("/libprotobuf.a"))
@@ -52,7 +50,7 @@ class Host:
     def identify(self, path: str) -> Software:
         real = self.disk.resolve(path) or ""
         if real not in self._identified:
-            self._identified[real] = _software(identify(self.disk, real), self._copies.get(real))
+            self._identified[real] = _software(self.disk, real, self._copies.get(real))
         return self._identified[real]
 
     def is_ours(self, path: str) -> bool:
@@ -86,12 +84,14 @@ def _sonames(copy: Copy) -> set[str]:
     return set(filter(_MAIN_SONAME.fullmatch, _libraries(copy).values()))
 
 
-def _software(evidence: Evidence | None, copy: Copy | None) -> Software:
-    if evidence is None:
-        return Software(copy.kind, copy.version, copy.owner) if copy else Software()
+def _software(disk: Disk, real: str, copy: Copy | None) -> Software:
+    if copy and copy.kind != PROTOBUF:
+        return Software(copy.kind, copy.version, copy.owner)
     owner, of_copy = (copy.owner, copy.version) if copy else ("nobody", "")
+    if (evidence := identify(disk, real)) is None:
+        return Software(PROTOBUF, of_copy, owner) if copy else Software()
     if evidence.kind != PROTOBUF:
-        return Software(evidence.kind, of_copy or evidence.version, owner)
+        return Software(evidence.kind, evidence.version, owner)
     # One folder often holds the protoc of one release beside the headers of another, so the file's own word counts.
     own = evidence.version or (_ask_protoc(evidence.path) if evidence.form == PROGRAM and owner == "nobody" else "")
     return Software(PROTOBUF, of_copy if not own or of_copy.startswith(f"{own}.") else own, owner)
