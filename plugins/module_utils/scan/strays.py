@@ -170,8 +170,9 @@ def _copy(disk: Disk, stray: _Stray, things: dict[str, str], whole: bool) -> Cop
     parts[0].libraries = {path: soname for path in files if (soname := _soname(path))}
     for part in parts[1:]:
         part.requires.append([parts[0].id])
-    # A header states its version, while a library's is inferred.
-    versions = [evidence.version for evidence in sorted(stray.evidence, key=lambda e: e.form != TEXT)]
+    # A library's version is inferred, and a header's was not raised for every release (protobuf 3.5.2).
+    ranked = sorted(stray.evidence, key=lambda e: (e.form != TEXT, e.path.endswith(".h")))
+    versions = [evidence.version for evidence in ranked]
     return Copy(
         kind=stray.kind,
         vendor=max(evidence.vendor for evidence in stray.evidence),
