@@ -57,10 +57,12 @@ summary:
 """
 
 from dataclasses import asdict
+from functools import partial
+from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.errors import Refusal
+from ..module_utils.errors import answer
 from ..module_utils.journal import holdings
 
 
@@ -69,17 +71,18 @@ def main() -> None:
         argument_spec={"empty": {"type": "str", "choices": holdings.EMPTYING, "default": "nothing"}},
         supports_check_mode=True,
     )
-    try:
-        held, deleted = holdings.empty(module.params["empty"], check_mode=module.check_mode)
-    except Refusal as refusal:
-        module.fail_json(**refusal.result())
-    verb = "Would delete" if module.check_mode else "Deleted"
-    module.exit_json(
-        changed=bool(deleted),
-        held=list(map(asdict, held)),
-        deleted=list(map(asdict, deleted)),
-        summary=[*(f"{verb}: {item}" for item in deleted), *map(str, held)] or ["The quarantine is empty."],
-    )
+    answer(module, partial(_quarantine, module.check_mode))
+
+
+def _quarantine(check_mode: bool, empty: str) -> dict[str, Any]:
+    held, deleted = holdings.empty(empty, check_mode=check_mode)
+    verb = "Would delete" if check_mode else "Deleted"
+    return {
+        "changed": bool(deleted),
+        "held": list(map(asdict, held)),
+        "deleted": list(map(asdict, deleted)),
+        "summary": [*(f"{verb}: {item}" for item in deleted), *map(str, held)] or ["The quarantine is empty."],
+    }
 
 
 if __name__ == "__main__":

@@ -51,27 +51,31 @@ summary:
   elements: str
 """
 
+from functools import partial
+from typing import Any
+
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.errors import Refusal
+from ..module_utils.errors import answer
 from ..module_utils.journal import restoration
 from ..module_utils.paths import escape
 
 
 def main() -> None:
     module = AnsibleModule(argument_spec={}, supports_check_mode=True)
-    try:
-        outcome = restoration.restore(check_mode=module.check_mode)
-    except Refusal as refusal:
-        module.fail_json(**refusal.result())
+    answer(module, partial(_restore, module.check_mode))
+
+
+def _restore(check_mode: bool) -> dict[str, Any]:
+    outcome = restoration.restore(check_mode=check_mode)
     lists = {
         "restored": outcome.undone["purge"],
         "removed": outcome.undone["activation"] + outcome.undone["preparation"],
         "remarks": outcome.remarks,
         "problems": outcome.problems,
-        "summary": outcome.summary(module.check_mode),
+        "summary": outcome.summary(check_mode),
     }
-    module.exit_json(changed=outcome.changed, **{name: list(map(escape, lines)) for name, lines in lists.items()})
+    return {"changed": outcome.changed, **{name: list(map(escape, lines)) for name, lines in lists.items()}}
 
 
 if __name__ == "__main__":

@@ -87,12 +87,13 @@ remarks:
 """
 
 import os
+from functools import partial
 from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.changes import Entry, Removal
-from ..module_utils.errors import Refusal
+from ..module_utils.errors import answer
 from ..module_utils.journal import activation, blocks, purge, switching
 from ..module_utils.paths import escape, unescape
 
@@ -122,18 +123,19 @@ def main() -> None:
         },
         supports_check_mode=True,
     )
-    try:
-        outcome = switching.switch(
-            [_removal(**fields) for fields in module.params["removals"]],
-            [_entry(**fields) for fields in module.params["entries"]],
-            _by_path(module.params["expect"]),
-            check_mode=module.check_mode,
-        )
-    except Refusal as refusal:
-        module.fail_json(**refusal.result())
+    answer(module, partial(_switch, module))
+
+
+def _switch(module: AnsibleModule, removals: list[Any], entries: list[Any], expect: dict[str, str]) -> dict[str, Any]:
+    outcome = switching.switch(
+        [_removal(**fields) for fields in removals],
+        [_entry(**fields) for fields in entries],
+        _by_path(expect),
+        check_mode=module.check_mode,
+    )
     purged, remarks = ([escape(line) for line in lines] for lines in (outcome.purged, outcome.remarks))
     diff = [{"prepared": f"to the quarantine: {line}"} for line in purged] + list(map(_diff, outcome.changes))
-    module.exit_json(changed=outcome.changed, purged=purged, remarks=remarks, diff=diff if module._diff else [])
+    return {"changed": outcome.changed, "purged": purged, "remarks": remarks, "diff": diff if module._diff else []}
 
 
 def _removal(manager: str, packages: list[str], root: str, paths: list[str], identities: dict[str, str]) -> Removal:

@@ -13,8 +13,9 @@ from urllib.parse import unquote
 
 from .. import commands
 from ..errors import Refusal
-from . import debs, dpkg, places
+from . import debs, dpkg, places, transfer
 from .dpkg_removal import remove
+from .moves import Displacement
 from .steps import Blocked, Step, call, failure, is_disk_full, some
 from .store import Record
 
@@ -135,17 +136,21 @@ def plan(names: list[str]) -> AptInstallation:
     )
 
 
-def in_the_way(step: AptInstallation) -> list[str]:
-    """The unowned files that dpkg would overwrite without a word. It takes care of those in /etc itself."""
+def in_the_way(step: AptInstallation) -> Displacement | None:
+    """What nobody owns but these packages list: dpkg would overwrite such files, and later delete such folders."""
     choices = [f"{key.removesuffix(':all')}={version}" for key, version in step.versions.items()]
     found: set[str] = set()
     for source, name in _SOURCE.findall(call(["apt-get", "download", "--print-uris", *choices])) if choices else []:
         deb = unquote(source.removeprefix("file:")) if source.startswith("file:") else f"{_archives()}{name}"
-        found.update(path for path in debs.contents(deb) if os.path.lexists(path) and not os.path.isdir(path))
+        found.update(filter(os.path.lexists, debs.contents(deb)))
     names = {os.path.basename(path) for path in found}
     listed = (path for package in dpkg.packages().values() if package.has_files for path in dpkg.listed(package))
-    owned = {places.resolve(path) for path in listed if os.path.basename(path) in names}
-    return sorted({places.resolve(path) for path in found if not path.startswith("/etc/")} - owned)
+    owned = {places.resolve(path) for path in {path for path in listed if os.path.basename(path) in names}}
+    unowned = sorted({places.resolve(path) for path in found - {"/"}} - owned)
+    # dpkg itself keeps a conffile that it finds in its way.
+    files = [path for path in unowned if not os.path.isdir(path) and not path.startswith("/etc/")]
+    folders = [path for path in reversed(unowned) if transfer.is_folder(path) and not places.mounts_within(path)]
+    return Displacement(files, emptied=folders) if files or folders else None
 
 
 def _archives() -> str:

@@ -49,12 +49,11 @@ def describe(package: dpkg.Package) -> Saved:
 
 
 def contents(deb: str) -> list[str]:
-    """The paths that a .deb installs, but for folders."""
     command = ["dpkg-deb", "--fsys-tarfile", deb]
     with subprocess.Popen(command, stdout=subprocess.PIPE, env=commands.environment()) as reader:
         try:
             with tarfile.open(fileobj=reader.stdout, mode="r|") as tar:
-                return [os.path.normpath(f"/{entry.name}") for entry in tar if not entry.isdir()]
+                return [os.path.normpath(f"/{entry.name}") for entry in tar]
         except tarfile.TarError as error:
             raise failure("dpkg-deb", f"{deb}: {error}") from None
 

@@ -37,6 +37,14 @@ class EnvironmentRemoval(moves.Move):
         labels = (os.path.splitext(os.path.basename(record))[0] for record in self.packages.values())
         return f"{self.manager} in {self.root}: {', '.join(labels)}"
 
+    def apply(self, record: Record) -> None:
+        """Of the hosts that share the environment, the one that gets the first record moves everything."""
+        record.make_slot()
+        path, held, tag = self._items(record)[0]
+        self._take(path, held, tag)
+        if os.path.lexists(held):
+            super().apply(record)
+
     def obstacles(self, record: Record) -> list[str]:
         now = _records(self.manager, self.root)
         rivals = [now[name] for name, path in self.packages.items() if now.get(name, path) != path]
@@ -71,7 +79,7 @@ def plan(manager: str, root: str, names: Iterable[str]) -> EnvironmentRemoval | 
             if os.path.lexists(path) and not transfer.is_folder(path) and not within(path, record):
                 real = _checked(path, top, listing, author)
                 files.update([real, *_compiled(real)])
-    paths = [*sorted(files), *packages.values()]
+    paths = [*packages.values(), *sorted(files)]
     folders = {folder for path in files for folder in moves.parents(path) if within(folder, root) and folder != root}
     return EnvironmentRemoval(
         paths,

@@ -45,12 +45,10 @@ class Move(Step):
     def apply(self, record: Record) -> None:
         record.make_slot()
         for number, (path, held, tag) in enumerate(self._items(record)):
-            if number >= len(self.paths):
+            if number < len(self.paths):
+                self._take(path, held, tag)
+            else:
                 transfer.take_if_empty(path, held)
-                continue
-            if not os.path.lexists(held):
-                self._require_unchanged(path)
-            transfer.take(path, held, tag)
         transfer.sync(record.slot)
 
     def obstacles(self, record: Record) -> list[str]:
@@ -75,18 +73,23 @@ class Move(Step):
             for number, path in enumerate(self.paths + self.emptied)
         ]
 
-    def _require_unchanged(self, path: str) -> None:
-        if path in self.identities:
+    def _take(self, path: str, held: str, tag: str) -> None:
+        if path in self.identities and not os.path.lexists(held):
             with contextlib.suppress(FileNotFoundError), places.pinned(path) as name:
                 if identity(os.lstat(name)) != self.identities[path]:
                     raise changed_since(path)
+        transfer.take(path, held, tag)
 
 
 @dataclass
 class Displacement(Move):
-    """Unowned files that a package which we install would overwrite."""
+    """Unowned files and folders whose names a package that we install takes over."""
 
     KIND = "displacement"
+    ROLE = "preparation"
+
+    def describe(self) -> str:
+        return f"the packages' claim on {some(self.paths + self.emptied)}"
 
 
 @dataclass

@@ -74,7 +74,7 @@ def perform(journal: Journal, step: Step) -> Record:
     return record
 
 
-def perform_all(journal: Journal, steps: list[Step]) -> None:
+def perform_all(journal: Journal, steps: list[Step]) -> list[Record]:
     """All of them, or none."""
     records: list[Record] = []
     try:
@@ -84,6 +84,7 @@ def perform_all(journal: Journal, steps: list[Step]) -> None:
         for record in reversed(records):
             abandon(record)
         raise
+    return records
 
 
 def finish(record: Record) -> None:
@@ -142,10 +143,10 @@ def recover(journal: Journal) -> bool:
     return pending
 
 
-def require_unused(paths: list[str]) -> None:
-    if processes := running.mapped_by(paths):
+def require_unused(paths: list[str], otherwise: str = "; or remove nothing, with rankzero_conflicts: shadow") -> None:
+    if processes := [process for process in running.mapped_by(paths) if process.pid != os.getpid()]:
         raise Refusal(
-            "A running job uses files that would be purged.",
+            "A running job uses files that would go to the quarantine.",
             some([f"process {one.pid} of {one.user} ({one.command}) maps {one.path}" for one in processes], 3) + ".",
-            "Let it end, then run again; or remove nothing, with rankzero_conflicts: shadow.",
+            f"Let it end, then run again{otherwise}.",
         )

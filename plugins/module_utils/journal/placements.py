@@ -75,17 +75,17 @@ class Tree(Folder):
             super().apply(record)
 
     def obstacles(self, record: Record) -> list[str]:
-        return [f"{mount} is a mount point" for path in self._additions() for mount in places.mounts_within(path)]
+        return [f"{mount} is a mount point" for path in self.additions() for mount in places.mounts_within(path)]
 
     def undo(self, record: Record) -> list[str]:
         if found := self.obstacles(record):
             raise Blocked(some(found))
         remarks = []
-        if additions := self._additions():
+        if additions := self.additions():
             remarks.append(f"what {self.path} held is set aside in {set_aside(record.journal, additions)}")
         return remarks + (super().undo(record) if self.found is None else [])
 
-    def _additions(self) -> list[str]:
+    def additions(self) -> list[str]:
         names = os.listdir(self.path) if transfer.is_folder(self.path) else []
         return [f"{self.path}/{name}" for name in sorted(set(names) - set(self.found or []))]
 
@@ -136,7 +136,8 @@ class Placement(Step):
         return transfer.obstacles(f"{record.slot}/original", self.path) if self._is_foreign() else []
 
     def undo(self, record: Record) -> list[str]:
-        ours = self.present() in (self.fingerprint(), *self.versions)
+        present = self.present()
+        ours = present != self.original and present in (self.fingerprint(), *self.versions)
         with contextlib.suppress(FileNotFoundError, NotADirectoryError), _reaching(self.path, self.uid) as name:
             transfer.delete(_draft(name, record))
             if ours:

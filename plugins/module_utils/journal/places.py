@@ -37,16 +37,12 @@ def require_expendable(path: str) -> None:
     """Refuse a path that the system or a user cannot do without."""
     require_plain(path)
     for name in (path, resolve(path)):
-        if is_vital(name):
+        if _SYSTEM_FOLDER.fullmatch(name) or any(within(home, name) for home in _homes()):
             raise Refusal(
                 f"The path {path!r} is refused.",
                 "It is one of the system's own folders, or holds a user's home.",
                 "Name the folder or the files of the software itself, such as /usr/local/mpi.",
             )
-
-
-def is_vital(path: str) -> bool:
-    return bool(_SYSTEM_FOLDER.fullmatch(path)) or any(within(home, path) for home in _homes())
 
 
 def mounts_within(path: str) -> list[str]:

@@ -61,9 +61,8 @@ def _installation(names: list[str]) -> list[Step]:
     if not dpkg.manages_host():
         return [rpms.DnfInstallation(names, rpms.installed())]
     step = apt_installation.plan(names)
-    displaced = apt_installation.in_the_way(step)
-    folders = {folder for path in displaced for folder in moves.parents(path) if not places.is_vital(folder)}
-    return [moves.Displacement(displaced, emptied=sorted(folders, reverse=True)), step] if displaced else [step]
+    displacement = apt_installation.in_the_way(step)
+    return [displacement, step] if displacement else [step]
 
 
 def _tree_steps(journal: Journal, trees: Sequence[str]) -> list[Step]:

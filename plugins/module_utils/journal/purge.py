@@ -11,7 +11,7 @@ from ..changes import Removal, identity
 from ..errors import Refusal
 from . import alternatives, dpkg_removal, environments, linker, moves, operation, places, rpms
 from .steps import Step
-from .store import FOLDER
+from .store import FOLDER, Journal
 
 MANAGERS = ("nobody", "conda", "pip", "rpm", "dpkg")
 _ROOM_FOR_RECORDS = 1024 * 1024
@@ -49,6 +49,17 @@ def plan(removals: Sequence[Removal]) -> list[Step]:
     operation.require_unused(sorted(leaving))
     _require_room(sum(step.room() for step in steps))
     return [*_side_effects(leaving), *steps]
+
+
+def carry_out(journal: Journal, steps: list[Step]) -> list[Step]:
+    """Returns the steps that found something to take; a host that shares a path may have been quicker."""
+    taken = []
+    for record in operation.perform_all(journal, steps):
+        if isinstance(record.step, moves.Move) and not os.listdir(record.slot):
+            record.drop()
+        else:
+            taken.append(record.step)
+    return taken
 
 
 def _side_effects(leaving: set[str]) -> list[Step]:

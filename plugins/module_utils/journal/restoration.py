@@ -6,6 +6,7 @@ import os
 from dataclasses import dataclass, field
 
 from . import linker, operation
+from .placements import Tree
 from .steps import Blocked, some
 from .store import BLOCKED, DONE, DROPPED, FOLDER, Journal, Record
 
@@ -42,6 +43,8 @@ def restore(*, check_mode: bool = False) -> Outcome:
         records.sort(key=lambda record: record.state in (DONE, BLOCKED) or record.step.KIND not in ("dpkg", "apt"))
         for record in records:
             record.step.require_tools()
+            if isinstance(record.step, Tree):
+                operation.require_unused(record.step.additions(), otherwise="")
         if records and not check_mode:
             journal.unsettle()
         for record in records:

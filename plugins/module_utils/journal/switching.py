@@ -36,7 +36,7 @@ def switch(
             operation.start(journal)
             if steps:
                 linker.refresh(journal)  # before a package's trigger does it unrecorded
-            operation.perform_all(journal, steps)
+            steps = purge.carry_out(journal, steps)
             remarks = activation.carry_out(journal, changes)
             linker.refresh(journal)
             journal.settle()

@@ -83,6 +83,50 @@ def test_a_running_job_stops_the_purge():
     assert switch([removal]).changed
 
 
+def test_a_job_that_runs_on_the_stack_stops_the_restore():
+    prepare([], ["/opt/rankzero"])
+    library = put("/opt/rankzero/lib/libs.so.1", kit.library("s"))
+    job = [sys.executable, "-uc", f"import ctypes; ctypes.CDLL('{library}'); print(); input()"]
+    with subprocess.Popen(job, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        with refused(f"process {process.pid} of root"):
+            restore()
+        process.communicate(b"\n")
+    assert restore().changed
+
+
+def test_a_state_folder_of_format_1_is_restored():
+    """The archive holds the state folder, and what was activated, as the first release left them. Never remake it."""
+    with kit.unchanged():
+        sh(f"tar --extract --directory / --file {Path(__file__).with_name('format-1.tar.gz')}")
+        restore()
+        assert sh("cat /srv/rc /srv/conf /srv/stray/file /srv/site/tiny.py /opt/rlib/lib /opt/old").split() == [
+            *("mine", "original", "stray", "pip", "lib", "dpkg")
+        ]
+        assert sh("rpm --query rlib; dpkg-query --show tinyold; readlink -f /opt/choice").split() == [
+            *("rlib-1-1.noarch", "tinyold", "1", "/srv/stray/file")
+        ]
+        assert [item.what for item in holdings.empty("nothing")[0]] == ["/srv/earlier/data", "/srv/new/stack/data"]
+        sh("update-alternatives --remove-all choice; rpm --erase rlib; dpkg --purge tinyold")
+        sh("mkdir -p /opt; rm -r /srv/rc /srv/conf /srv/stray /srv/site /usr/local/lib/libgone.so.1")
+
+
+def test_the_manifest_sees_each_kind_of_difference():
+    kit.install_tiny_mpi()
+    for change, seen in [
+        ("printf X | dd of=/opt/tinympi/doc conv=notrunc", "/opt/tinympi/doc"),
+        ("chmod g+s /opt/tinympi", "/opt/tinympi'"),
+        ("chown -h other /opt/tinycc", "/opt/tinycc"),
+        ("apt-mark hold tinympi", "package: tinympi 1 hold"),
+        ("apt-mark manual tinybase", "automatic: tinybase"),
+        ("update-alternatives --auto tinycc", "alternative: tinycc"),
+        ("rm /usr/local/lib/libt.so.1; ldconfig", "cache: libt.so.1"),
+    ]:
+        before = state()
+        sh(change)
+        assert seen in "".join(kit.manifest.differences(before, state()))
+
+
 def test_check_mode_writes_nothing():
     removals = [kit.install_tiny_mpi(), unowned(kit.stray_mpi("/usr/local/mpi"))]
     with kit.unchanged():

@@ -19,22 +19,25 @@ from plugins.module_utils.journal.preparation import pending, prepare
 from tests.hosts.journal.cases import kit
 from tests.hosts.journal.cases.kit import HOME, STATE, block, put, refused, restore, sh, state, switch, unowned
 
+_STATES = (".begun", ".done", ".undoing", ".dropped")
+_QUESTIONS = {"dpkg-query", "dpkg-deb", "showauto", "--no-act", "-NXv", "--eval", "--exportdb", "--test", "--verify"}
 _CHANGES = {"mkdir", "rename", "remove", "rmdir", "symlink", "link", "chown", "chmod", "truncate"}
 
 
 def every_action(event, arguments):
+    """Just before anything that writes, but for the draft of a record, which nothing reads."""
+    if event == "subprocess.Popen":
+        return _QUESTIONS.isdisjoint(arguments[1])
     if event == "open":
-        return bool(arguments[2] & (os.O_WRONLY | os.O_RDWR))
-    return event == "subprocess.Popen" or event.removeprefix("os.") in _CHANGES
+        return bool(arguments[2] & (os.O_WRONLY | os.O_RDWR)) and not str(arguments[0]).startswith(f"{STATE}/journal")
+    is_draft = event == "os.chmod" and arguments[1] == 0o600
+    return event.removeprefix("os.") in _CHANGES and not is_draft
 
 
 def every_journal_step(event, arguments):
     """Just before a record is written or changes its state, and before the operation is declared over."""
     name = str(arguments[1 if event == "os.rename" else 0]) if event in ("os.rename", "os.remove") else ""
     return name.endswith((".begun", ".done", ".undoing", "unsettled") if event == "os.remove" else _STATES)
-
-
-_STATES = (".begun", ".done", ".undoing", ".dropped")
 
 
 def fork(operation, counts=None, at=0, how=signal.SIGKILL):
@@ -67,10 +70,6 @@ def packages():
 def files():
     trees = [kit.stray_mpi("/mnt/elsewhere/mpi"), put("/opt/stray")]
     return lambda: switch([Removal("nobody", paths=trees)])
-
-
-def image_folder():
-    return lambda: switch([Removal("nobody", paths=["/etc/skel"])])
 
 
 def rpm_and_pip():
@@ -241,6 +240,18 @@ def test_dpkg_killed_in_each_script_of_a_preparation_and_its_restore():
     kill_inside_dpkg(preparation(), ["preinst", "postinst"], ["prerm", "postrm"])
 
 
+def test_a_folder_of_the_image_that_was_half_deleted_comes_back():
+    """overlayfs cannot rename it, so it is copied, and then deleted file by file."""
+
+    def deleting(event, arguments):
+        return event == "os.remove" and str(arguments[0]).startswith("/proc/self/fd/")
+
+    before = state()
+    assert was_killed(fork(lambda: switch([unowned("/etc/skel")]), deleting, 1))
+    assert len(os.listdir("/etc/skel")) == 2
+    assert_restores(before)
+
+
 def test_a_block_that_was_half_written_is_mended():
     """No kill can be aimed inside a write, so the file is cut by hand where the kill left its record."""
     profile, entries = Path(f"{HOME}/.profile"), [block(f"{HOME}/.profile", position="start")]
@@ -319,8 +330,9 @@ def test_the_disk_fills_at_every_step_of_a_restore():
 
 def test_too_little_room_is_refused_beforehand():
     kit.use_small_disk_for_state()
+    removal = unowned(put("/opt/large", "x" * 5_000_000))
     with refused("(?s)too little disk space.*needs 6.0 MB"):
-        switch([unowned(put("/opt/large", "x" * 5_000_000))])
+        switch([removal])
 
 
 def test_a_full_disk_under_a_users_file_leaves_it_whole():
