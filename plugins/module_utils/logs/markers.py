@@ -153,6 +153,7 @@ SYMPTOMS = (
         UNDETERMINED,
         r"error: (?:subprocess-exited-with-error|metadata-generation-failed|legacy-install-failure|failed-wheel-\w+)",
         r"ERROR: (?:ERROR: )?(?:Failed (?:building|to build|cleaning)|Could not build wheels|Command )",
+        r"ERROR: Exception:(?= Traceback)",
         r"ERROR: (?:failed to (?:solve|build)|process \S+ |Job failed|build failed)",
         weight=Weight.SYMPTOM,
         advice=_FROM_PIP,

@@ -29,7 +29,7 @@ _PREFIXES = (
     r"\[(?:\d+,)?\d+\](?:<std(?:out|err)>:| )",  # mpirun --tag-output, horovodrun, mpiexec -l
     r"\[rank\d+\]: ?",  # PyTorch
 )
-_PREFIX = re.compile(rf"\n(?![\s/])(?:{'|'.join(_PREFIXES)}){{1,4}}")
+_PREFIX = re.compile(rf"\n(?: {{1,8}}(?=[#[]))?(?![\s/])(?:{'|'.join(_PREFIXES)}){{1,4}}")
 # In a flattened log, the two prefixes that nothing else resembles still show where lines began.
 _INNER_STEP = re.compile(r"#(?<= #)\d+ \d+\.\d+(?= )")
 _INNER_TIME = re.compile(r"20(?<= 20)\d\d-\d\d-\d\dT[\d:.]{8,18}Z(?= )")

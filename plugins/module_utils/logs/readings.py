@@ -38,6 +38,8 @@ _COMPILER = (
         "torch-cxx-standard",
         r"C\+\+\d\d or later compatible compiler is required to use (?:ATen|PyTorch)",
         r"You need C\+\+\d\d to compile PyTorch",
+        # The _v forms of the type traits came with C++17.
+        _TORCH_HEADER + r"'\w+_v' is not a member of 'std'; did you mean",
         _TORCH_HEADER + rf"(?:(?!error:).){{0,700}}?{_NEWER_STANDARD}",
     ),
     *rules(
@@ -114,6 +116,7 @@ _BUILD_SYSTEM = (
         "nvcc-not-found",
         r"No such file or directory: '\S*nvcc\b(?![./-])",
         r"nvcc' failed: No such file",
+        r"Failed to find nvcc",
         r"No CMAKE_CUDA_COMPILER could be found",
         r"CMAKE_CUDA_COMPILER: \S+ is not a full path",
     ),
@@ -122,7 +125,6 @@ _BUILD_SYSTEM = (
         r"Specify CUDA_TOOLKIT_ROOT_DIR",
         r"Could NOT find CUDA(?:Toolkit)? \(missing",
         r"Could not find 'nvcc'.{0,80}?CUDAToolkit_ROOT",
-        r"Failed to find nvcc",
         r"\bcuda(?:_runtime(?:_api)?)?\.h" + _NO_FILE,
         r"CUDA library was not found",
     ),
@@ -168,6 +170,8 @@ _LOADER = (
     ),
 )
 
+_LAUNCH = rules("mpi-launcher-mismatch", r"(?i:invalid rank)", near=r"suspicious MPI execution environment")
+
 _FILES = rules("permission-denied", r"Permission denied", unless=r"ssh: connect")
 
-READINGS = (*_COMPILER, *_BUILD_SYSTEM, *_LOADER, *_FILES)
+READINGS = (*_COMPILER, *_BUILD_SYSTEM, *_LOADER, *_LAUNCH, *_FILES)

@@ -185,7 +185,7 @@ REMEDIES = {
     ),
     # Launching.
     "mpi-launcher-mismatch": (
-        "Each process is alone in a world of size 1. If you asked for more, mpiexec belongs to another MPI than the "
+        "The processes did not join one job. If you asked for several, mpiexec belongs to another MPI than the "
         f"program's library: compile and launch with the same one. {_DOCTOR}"
     ),
     "remote-launcher-not-found": (

@@ -24,6 +24,7 @@ _BUILDING = (
         r"Killed signal terminated program",
         r"internal compiler error: Killed",
         r"virtual memory exhausted",
+        r"final link failed: [Mm]emory exhausted",
         r"out of memory allocating \d+ bytes",
         r"ld terminated with signal 9",
         r"LLVM ERROR: out of memory",
@@ -112,6 +113,7 @@ _LAUNCHING = (
         "mpi-launcher-mismatch",
         r"Invalid rank has value [1-9]\d* but must be nonnegative and less than 1\b",
         r"suspicious MPI execution environment",
+        r"Runtime environment uses unsupported PMI version",
     ),
     # One process in a world of one is ordinary; several at once are not.
     *rules(

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from lab import engine, images
 from tests.unit.logs.failures import LOGS, PRELUDE
+from tests.unit.logs.fresh_failures import FRESH
 from tests.unit.logs.recorded_failures import PRELUDE_IN_THE_CONTAINER, RECORDED
 
 STATE = engine.STATE / "explain"
@@ -52,7 +53,7 @@ def main():
     parser.add_argument("names", nargs="*")
     arguments = parser.parse_args()
     image = prepare()
-    for failure in RECORDED:
+    for failure in RECORDED + FRESH:
         if failure.name in arguments.names or not arguments.names:
             record(failure, image, arguments.cuda)
 

@@ -72,6 +72,21 @@ RECORDED = (
         "package 'import Cython'; $INSTALL --use-pep517 ./pkg",
     ),
     Failure("no-such-package", "undetermined", "Could not find", "$INSTALL absent"),
+    # Of Horovod, only the record that pip reads is there.
+    Failure(
+        "already-installed",
+        "stale-build-reused",
+        "already satisfied",
+        """mkdir horovod-0.28.1.dist-info; printf 'Name: horovod\\nVersion: 0.28.1' >horovod-0.28.1.dist-info/METADATA
+        PYTHONPATH=/opt/env:$PWD python3 -m pip install --no-index --break-system-packages horovod; false""",
+    ),
+    # What torchvision does on import, without its compiled operators.
+    Failure(
+        "no-vision-operators",
+        "torchvision-torch-mismatch",
+        "does not exist",
+        """python3 -c 'import torch; torch.library.register_fake("torchvision::nms")(print)'""",
+    ),
     Failure("prefix-of-root", "permission-denied", "Permission", "recipe 'mkdir /opt/mine'"),
     Failure(
         "stock-torch",

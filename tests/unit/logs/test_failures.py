@@ -9,7 +9,10 @@ import pytest
 
 from plugins.module_utils.logs.diagnosis import diagnose, diagnose_text
 from tests.unit.logs.failures import LIVE, LOGS, PRELUDE
+from tests.unit.logs.fresh_failures import FRESH, UNEXPLAINED
 from tests.unit.logs.recorded_failures import RECORDED
+
+STORED = RECORDED + tuple(each._replace(cause="undetermined") if each.name in UNEXPLAINED else each for each in FRESH)
 
 
 def prefixed(prefix):
@@ -18,7 +21,9 @@ def prefixed(prefix):
 
 KEEPING_LINES = {
     "crlf": lambda text: text.replace("\n", "\r\n"),
-    "coloured words": lambda text: re.sub(r"(\w+:|\u2018[^\u2019]*\u2019)", "\x1b[01;31m\x1b[K\\1\x1b[m\x1b[K", text),
+    "coloured words": lambda text: re.sub(
+        r"((?<!\S)\w+:|\u2018[^\u2019]*\u2019)", "\x1b[01;31m\x1b[K\\1\x1b[m\x1b[K", text
+    ),
     "colours through a pager": lambda text: re.sub(r"(error|Error)", "^[[31m\\1^[[0m", text),
     "colours without escapes": lambda text: re.sub(r"(error:)", "[01;31m[K\\1[m[K", text),
     "github": prefixed("2025-03-04T05:06:07.1234567Z "),
@@ -39,14 +44,14 @@ ON_ONE_LINE = {
 }
 
 
-@pytest.fixture(scope="module", params=LIVE + RECORDED, ids=lambda failure: failure.name)
+@pytest.fixture(scope="module", params=LIVE + STORED, ids=lambda failure: failure.name)
 def failure(request):
     return request.param
 
 
 @pytest.fixture(scope="module")
 def log(failure, tmp_path_factory):
-    if failure in RECORDED:
+    if failure in STORED:
         return (LOGS / f"{failure.name}.log").read_text(encoding="utf-8")
     done = subprocess.run(
         ["bash", "-c", PRELUDE + failure.script],
