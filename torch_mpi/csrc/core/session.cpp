@@ -188,13 +188,15 @@ void Session::onFinalize() {
   const int status = status_;
   try {
     engine_->close(Clock::now() + (status != 0 ? 0s : kDrainTime));
-    if (!othersFollow(Clock::now() + kFollowTime)) {
-      if (status != 0) {
-        std::fprintf(stderr, "torch_mpi: rank %d failed with status %d; ending the job\n", rank_, status);
-        std::fflush(nullptr);
-        std::this_thread::sleep_for(100ms);  // a launcher drops output that it has not passed on yet
-        MPI_Abort(MPI_COMM_WORLD, status);
-      }
+    const bool followed = othersFollow(Clock::now() + kFollowTime);
+    // Horovod finalises its MPI on every rank as soon as one exits, so there the others only seem to be leaving.
+    if (status != 0 && size_ > 1 && !(followed && startedMpi_)) {
+      std::fprintf(stderr, "torch_mpi: rank %d failed with status %d; ending the job\n", rank_, status);
+      std::fflush(nullptr);
+      std::this_thread::sleep_for(100ms);  // a launcher drops output that it has not passed on yet
+      MPI_Abort(MPI_COMM_WORLD, status);
+    }
+    if (!followed) {
       engine_->departures().sendNotices();
       othersFollow(Clock::time_point::max());
     }
