@@ -50,22 +50,19 @@ stale_reasons:
 """
 
 import os
+from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.errors import Refusal
+from ..module_utils.errors import answer
 from ..module_utils.loader import cache, rules, survey
 from ..module_utils.paths import escape
 
 
-def main() -> None:
-    module = AnsibleModule(argument_spec={}, supports_check_mode=True)
-    try:
-        cached = cache.entries()
-        reasons = survey.take(cached).stale_reasons
-        owners = rules.owners_of(cached)
-    except Refusal as refusal:
-        module.fail_json(**refusal.result())
+def run() -> dict[str, Any]:
+    cached = cache.entries()
+    reasons = survey.take(cached).stale_reasons
+    owners = rules.owners_of(cached)
     libraries = [
         {
             "soname": escape(entry.soname),
@@ -76,7 +73,11 @@ def main() -> None:
         }
         for entry in cached
     ]
-    module.exit_json(changed=False, libraries=libraries, stale=bool(reasons), stale_reasons=reasons)
+    return {"changed": False, "libraries": libraries, "stale": bool(reasons), "stale_reasons": reasons}
+
+
+def main() -> None:
+    answer(AnsibleModule({}, supports_check_mode=True), run)
 
 
 if __name__ == "__main__":

@@ -59,47 +59,46 @@ problems:
   type: dict
 """
 
+from typing import Any
+
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils import shells
-from ..module_utils.errors import Refusal
+from ..module_utils.errors import Refusal, answer
 from ..module_utils.loader import trace
 from ..module_utils.paths import escape, unescape
 
 
-def main() -> None:
-    module = AnsibleModule(
-        argument_spec={
-            "path": {"type": "path"},
-            "paths": {"type": "list", "elements": "str"},
-            "env": {"type": "dict", "default": {}},
-            "user": {"type": "str"},
-        },
-        mutually_exclusive=[("path", "paths")],
-        required_one_of=[("path", "paths")],
-        supports_check_mode=True,
-    )
-    env = {name: unescape(str(value)) for name, value in module.params["env"].items() if value is not None}
+def run(path: str | None, paths: list[str] | None, env: dict[str, Any], user: str | None) -> dict[str, Any]:
+    variables = {name: unescape(str(value)) for name, value in env.items() if value is not None}
 
-    def libraries(path: str) -> dict[str, str | None]:
-        found = trace.libraries(unescape(path), env, module.params["user"])
+    def libraries(file: str) -> dict[str, str | None]:
+        found = trace.libraries(unescape(file), variables, user)
         return {escape(soname): real and escape(real) for soname, real in found.items()}
 
-    try:
-        if module.params["user"]:
-            shells.account_of(module.params["user"])  # a wrong user fails the task, also with `paths`
-        if module.params["paths"] is None:
-            module.exit_json(changed=False, libraries=libraries(module.params["path"] or ""))
-    except Refusal as refusal:
-        module.fail_json(**refusal.result())
+    if paths is None:
+        return {"changed": False, "libraries": libraries(path or "")}
+    if user:
+        shells.account_of(user)  # a wrong user fails the task; it is no problem of each file
     files: dict[str, dict[str, str | None] | None] = {}
     problems = {}
-    for path in module.params["paths"]:
+    for file in paths:
         try:
-            files[path] = libraries(path)
+            files[file] = libraries(file)
         except Refusal as refusal:
-            files[path], problems[path] = None, refusal.cause
-    module.exit_json(changed=False, files=files, problems=problems)
+            files[file], problems[file] = None, refusal.cause
+    return {"changed": False, "files": files, "problems": problems}
+
+
+def main() -> None:
+    options = {
+        "path": {"type": "path"},
+        "paths": {"type": "list", "elements": "str"},
+        "env": {"type": "dict", "default": {}},
+        "user": {"type": "str"},
+    }
+    either = [("path", "paths")]
+    answer(AnsibleModule(options, mutually_exclusive=either, required_one_of=either, supports_check_mode=True), run)
 
 
 if __name__ == "__main__":

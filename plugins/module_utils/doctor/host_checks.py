@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 from ..paths import unescape
+from ..scan.disk import lineage
 from . import archives
 from .host import Host
 from .model import ERROR, NOTE, WARNING, Context, Finding
@@ -38,28 +38,34 @@ def _dangling_links(host: Host, sessions: Sequence[Context]) -> Iterator[Finding
     commands = [folder for context in sessions for folder in context.folders("PATH")]
     libraries = [*(folder for each in sessions for folder in each.folders("LD_LIBRARY_PATH")), *host.survey.folders]
     in_conda = [f"{root}/{name}" for root in host.conda_environments for name in ("bin", "lib")]
-    links: dict[str, str] = {}
+    links = set(_dangling_folders(host, [*commands, *libraries]))
+    needed = set()
     for folders, names in ((commands, _COMMAND), (libraries, _LIBRARY)):
+        links.update(_dangling_in(host, in_conda, names))
         for link in _dangling_in(host, folders, names):
-            replaced = any(host.disk.resolve(f"{folder}/{os.path.basename(link)}") for folder in folders)
+            links.add(link)
             # The shell and the loader pass over such a link, and the stack needs none but its own.
-            links[link] = ERROR if host.is_ours(link) or not (replaced or host.has_stack) else WARNING
-    for names in (_COMMAND, _LIBRARY):
-        links = {**dict.fromkeys(_dangling_in(host, in_conda, names), WARNING), **links}
-    for folder in {
-        *commands,
-        *libraries,
-        *(f"{top}/{name}" for top in ("/opt", "/usr/local") for name in host.disk.names(top)),
-    }:
-        for place in map(str, (folder, *Path(folder).parents)):
-            if (_FOLDER.search(place) or host.is_ours(place)) and _dangles(host, place):
-                links[place] = ERROR if host.is_ours(place) else WARNING
-    for link, severity in sorted(links.items()):
-        cause = f"It leads to {os.path.realpath(link)}, which does not exist or is a loop."
-        remedy = (
-            "Run rankzero.stack.site." if host.is_ours(link) else "Remove the link, or install again what it led to."
+            if not (host.has_stack or any(host.disk.resolve(f"{each}/{os.path.basename(link)}") for each in folders)):
+                needed.add(link)
+    by_target: dict[str, list[str]] = {}
+    for link in sorted(links):
+        by_target.setdefault(os.path.realpath(link), []).append(link)
+    for target, group in by_target.items():
+        ours = any(map(host.is_ours, group))
+        yield Finding(
+            "dangling-link",
+            ERROR if ours or needed.intersection(group) else WARNING,
+            f"Dangling links: {_few(group)}." if group[1:] else f"{group[0]} is a dangling link.",
+            f"{target} does not exist, or is a loop.",
+            "Run rankzero.stack.site." if ours else "Install the missing file again, or remove what leads to it.",
         )
-        yield Finding("dangling-link", severity, f"{link} is a dangling link.", cause, remedy)
+
+
+def _dangling_folders(host: Host, searched: Sequence[str]) -> Iterator[str]:
+    installed = (f"{top}/{name}" for top in ("/opt", "/usr/local") for name in host.disk.names(top))
+    for place in {place for folder in (*searched, *installed) for place in lineage(folder)}:
+        if (_FOLDER.search(place) or host.is_ours(place)) and _dangles(host, place):
+            yield place
 
 
 def _dangling_in(host: Host, folders: Sequence[str], names: re.Pattern[str]) -> Iterator[str]:

@@ -24,7 +24,6 @@ def fleet(fleet_of):
 
 def doctor(fleet, folder):
     done = fleet.playbook("rankzero.stack.doctor", "-e", f"rankzero_doctor_report={folder}/report.json")
-    print(done.stdout)
     return done.returncode, json.loads((folder / "report.json").read_text())
 
 
@@ -33,7 +32,7 @@ def test_the_stack_wins_and_there_is_no_error(fleet, tmp_path, conflicts):
     site = fleet.playbook("rankzero.stack.site", "-e", f"rankzero_conflicts={conflicts}", "--skip-tags", "proof")
     assert site.returncode == 0, site.stdout
     status, report = doctor(fleet, tmp_path)
-    assert status == 0
+    assert status == 0, report["findings"]
     for host in report["hosts"].values():
         for context in host["contexts"][:2]:
             ours = {each["name"]: each["version"] for each in context["winners"] if "/opt/rankzero/" in each["path"]}

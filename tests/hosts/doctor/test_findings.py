@@ -78,10 +78,17 @@ FAULTS = {
     ),
     "another library that is not cached": (f"cp {LIB}/libz.so.1 /usr/local/lib/", ["warning stale-cache"], "libz.so.1"),
     "dangling links": (
-        "ln -s /gone /usr/local/lib/libmpi.so.20; ln -s mpicc /usr/local/bin/mpicc; ln -s /gone /usr/local/mpi"
+        "ln -s /gone /usr/local/lib/libmpi.so.20; ln -s mpicc /usr/local/bin/mpicc; ln -s /gone/too /usr/local/mpi"
         "; ln -s /gone /usr/local/bin/unrelated; ln -s /gone /opt/compiler",
         ["error dangling-link", "warning dangling-link", "warning dangling-link"],
         "/usr/local/lib/libmpi.so.20 is a dangling link",
+    ),
+    "links in the stack's folder": (
+        "mkdir -p /opt/rankzero/lib; touch /opt/rankzero/receipt.json; cd /opt/rankzero/lib"
+        "; ln -s /gone libmpi.so; ln -s /gone libmpi.so.12; ln -s /gone/too /usr/local/lib/libmpi.so.20"
+        f"; {in_shells('export LD_LIBRARY_PATH=/opt/rankzero/lib')}",
+        ["error dangling-link", "warning dangling-link"],
+        "Dangling links: /opt/rankzero/lib/libmpi.so; /opt/rankzero/lib/libmpi.so.12.",
     ),
     "alternatives that disagree": (
         "update-alternatives --quiet --set mpirun /usr/bin/mpirun.mpich",

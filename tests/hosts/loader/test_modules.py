@@ -46,8 +46,7 @@ def violation(host, **rules):
 
 
 def test_the_four_modules_through_ansible(host):
-    host.sh(listed("/opt/a"))
-    assert module(host.fleet, "node1", "ldconfig")["changed"]
+    assert module(host.fleet, "node1", "ldconfig", name="rz", paths=["/opt/a"])["changed"]
     info = module(host.fleet, "node1", "ldconfig_info", become=False)
     assert not info["stale"]
     owners = {(each["soname"], each["owner"]) for each in info["libraries"]}
