@@ -127,9 +127,10 @@ class _Reader:
         undefined: set[str] = set()
         for kind, offset, size, link in self._sections:
             if kind == _SHT_DYNSYM:
-                names = self._bytes(*self._sections[link][1:3])
+                # Decoded once, one character a byte, so that offsets hold.
+                names = self._bytes(*self._sections[link][1:3]).decode("ascii", "surrogateescape")
                 for start, section in self._table(self._layout.symbol, offset, size):
-                    (defined if section else undefined).add(os.fsdecode(names[start : names.index(0, start)]))
+                    (defined if section else undefined).add(names[start : names.index("\0", start)])
         return Symbols(frozenset(defined - {""}), frozenset(undefined - {""}))
 
     def _dynamic_entries(self) -> list[tuple[int, int]]:
