@@ -99,6 +99,8 @@ def _examine(disk: Disk, part: Part, trusted: set[int]) -> None:
             uids.add(status.st_uid)
             if path in part.paths:
                 part.identities[path] = identity(status)
+                if os.statvfs(os.path.dirname(path)).f_flag & os.ST_RDONLY:
+                    part.protection = "on a read-only file system"
     if part.owner not in ("dpkg", "rpm"):
         part.other_users = sorted(map(user_name, uids - trusted))
     part.network = next(filter(None, map(disk.on_server, filter(None, (part.root, *part.paths)))), "")

@@ -13,9 +13,11 @@ from .. import commands
 from .packages import Package, spellings
 
 _LISTS = Path("/var/lib/dpkg/info")
+_APT_STATES = Path("/var/lib/apt/extended_states")
 _FIELDS = (
     *("binary:Package", "Package", "Architecture", "Multi-Arch", "source:Package", "source:Upstream-Version"),
     *("db:Status-Want", "db:Status-Status", "Essential", "Protected", "Pre-Depends", "Depends", "Provides"),
+    "Recommends",
 )
 _RELATION = re.compile(r"\s*([^\s:(]+)(?::(\S+))?\s*(\()?")
 
@@ -89,6 +91,8 @@ class Dpkg:
 
     @cached_property
     def _packages(self) -> dict[str, Package]:
+        states = os.fsdecode(_APT_STATES.read_bytes()) if _APT_STATES.exists() else ""
+        automatic = set(re.findall(r"Package: (\S+)\n(?:Architecture: \S+\n)?Auto-Installed: 1", states))
         return {
             name: Package(
                 name=name,
@@ -97,6 +101,8 @@ class Dpkg:
                 requires=tuple(self._requirements(row)),
                 protection=_protection(row),
                 native=self._runs_on(row) == self._architecture,
+                automatic=row["Package"] in automatic,
+                recommends=tuple(word for word in re.split("[ ,]", row["Recommends"]) if word in self._rows),
             )
             for name, row in self._rows.items()
         }

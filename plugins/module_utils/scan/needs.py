@@ -34,6 +34,9 @@ class Needs:
 
     def record(self, registry: Registry, graph: PackageGraph) -> list[Part]:
         """Adds to what each part requires, and returns the parts made for programs that no package owns."""
+        for soname, part in graph.sonames:
+            if not self._copy_of[part.id].bundled_in:
+                self._offers.setdefault(soname, []).append(part)
         users = dict(self._users(registry)) if self._offers else {}
         owners = registry.owners(users)
         declarations = {installed: declared(installed) for installed in set(owners.values())}

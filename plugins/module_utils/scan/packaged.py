@@ -7,6 +7,7 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 
 from .. import elf
+from ..paths import within
 from . import signatures
 from .disk import Disk
 from .identify import Evidence
@@ -24,6 +25,7 @@ class PackageGraph:
         self._disk = disk
         self._parts: dict[Installed, Part] = {}
         self.binaries: dict[str, Part] = {}  # the files of the copies' packages that a link or a process may lead to
+        self.sonames: list[tuple[str, Part]] = []  # of all their libraries, whatever those are
 
     def copies(self, owned: Mapping[Evidence, Installed]) -> list[Copy]:
         """The packages of one source and version are one copy."""
@@ -85,15 +87,20 @@ class PackageGraph:
         )
 
     def _index(self, member: Installed, kind: str) -> None:
-        part = self.part(member)
+        part, database = self.part(member), member.database
+        # A record in a user's environment may list anything.
+        bounds = {"conda": database.root, "pip": prefix_of(database.root)}.get(database.manager, "/")
         self.binaries.update(dict.fromkeys(part.paths, part))
-        for listed in member.database.files(member.name):
+        for listed in database.files(member.name):
             folder, name = os.path.split(listed)
-            if (".so" in name or folder.endswith("bin")) and (real_folder := self._disk.folder(folder)):
-                path = os.path.join(real_folder, name)
-                if self._disk.resolve(path) == path and os.path.isfile(path):
-                    self.binaries[path] = part
-                    if signatures.is_library_of(kind, name) and (described := elf.read(path)):
+            real_folder = self._disk.folder(folder) if ".so" in name or folder.endswith("bin") else None
+            if real_folder is None or not within(path := os.path.join(real_folder, name), bounds):
+                continue
+            if self._disk.resolve(path) == path and os.path.isfile(path):
+                self.binaries[path] = part
+                if name.startswith("lib") and (described := elf.read(path)):
+                    self.sonames.append((described.soname or name, part))
+                    if signatures.is_library_of(kind, name):
                         part.libraries[path] = described.soname or name
 
 
@@ -105,18 +112,28 @@ def declared(installed: Installed) -> set[str]:
 
 
 def _relatives(members: list[Installed]) -> list[Installed]:
-    """Packages with no recognisable file that exist only for the members: shared data, and Debian's pointers."""
+    """Packages with no recognisable file that are there only for the members."""
     database = members[0].database
     packages = database.packages()
     names = {member.name for member in members}
-    needed = {choice for name in names for choices in packages[name].requires for choice in choices}
-    source, version = members[0].package.source, members[0].package.version
-    return [
-        Installed(database, name)
+
+    def needs(name: str) -> set[str]:
+        return set(itertools.chain(*packages[name].requires))
+
+    def brings(name: str) -> list[str]:
+        asked_for = packages[name].recommends if name in names else needs(name)
+        return [other for other in asked_for if packages[other].automatic]
+
+    origin = (members[0].package.source, members[0].package.version)
+    data = {need for name in names for need in needs(name) if (packages[need].source, packages[need].version) == origin}
+    pointers = {
+        name
         for name, package in packages.items()
-        if (name in needed and (package.source, package.version) == (source, version))
-        or (package.source in signatures.POINTER_SOURCES and any(map(names.issuperset, package.requires)))
-    ]
+        if signatures.POINTER_SOURCE.fullmatch(package.source) and any(map(names.issuperset, package.requires))
+    }
+    # apt installs OpenCoarrays along with libopenmpi-dev, and it would then keep Open MPI on every such host.
+    extras = {name for name in _reachable(names, brings) if needs(name) & names}
+    return [Installed(database, name) for name in sorted(data | pointers | extras)]
 
 
 def _reachable(start: Iterable[str], neighbours: Callable[[str], Iterable[str]]) -> set[str]:

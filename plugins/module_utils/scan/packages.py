@@ -20,6 +20,8 @@ class Package:
     requires: tuple[tuple[str, ...], ...] = ()
     protection: str = ""  # why its manager would not remove it, such as "on hold"
     native: bool = True
+    automatic: bool = False  # installed only because another package asked for it
+    recommends: tuple[str, ...] = ()
 
 
 class Database(Protocol):

@@ -33,10 +33,10 @@ _PREFIX_VARIABLES = (
 )
 _TREE_VARIABLES = ("CONDA_ENVS_PATH", "CONDA_ENVS_DIRS", "MAMBA_ROOT_PREFIX", "WORKON_HOME", "HPCX_DIR")
 _PREFIX_FOLDERS = frozenset(("bin", "sbin", "lib", "lib64", "include"))
-# Caches, container images, and what a build keeps for itself.
+# Caches, container images, what a build keeps for itself, and what is read by other means.
 _NEVER_ENTERED = frozenset(
     {".git", ".cache", ".ccache", ".libs", "CMakeFiles", "__pycache__", "node_modules", "pkgs", "Trash"}
-    | {"overlay", "overlay2", "site-packages", "dist-packages"}
+    | {"overlay", "overlay2", "include", "site-packages", "dist-packages"}
 )
 _PROGRAM_NAME = re.compile(r"[^.]+(\.(out|x|exe|bin))?")
 _LIBRARY_NAME = re.compile(r"\.so(\.|$)")
@@ -125,8 +125,10 @@ class _Surveyor:
             self._files([path], "")
 
     def home(self, home: str, depth: int) -> None:
-        self.prefix(f"{home}/.local", "~/.local", shared=True)
         if real := self._disk.folder(home):
+            local = self._disk.folder(f"{real}/.local")
+            if local and (depth == DEPTH or within(local, real)):  # other users' links prove nothing
+                self.prefix(local, "~/.local", shared=True)
             self.places.shared_prefixes.add(real)
             self.tree(real, depth if real != "/" else 0)
         self.tree(f"{home}/.cache/pypoetry/virtualenvs", 1)
@@ -155,7 +157,7 @@ class _Surveyor:
         for entry in entries:
             if may_be_binary(entry):
                 self.places.binaries.add(entry.path)
-            elif depth > 0 and entry.name not in _NEVER_ENTERED and entry.name != "include":
+            elif depth > 0 and entry.name not in _NEVER_ENTERED and not entry.name.startswith(".rankzero-"):
                 if entry.is_dir(follow_symlinks=False):
                     self.tree(entry.path, depth - 1, on_server)
                 elif entry.is_symlink() and self._leads_to_software(entry.path):
@@ -169,10 +171,10 @@ class _Surveyor:
         if shared:
             self.places.shared_prefixes.add(prefix)
         headers = ("include", f"include/{os.uname().machine}-linux-gnu")
-        for name in ("bin", "sbin", *headers, *LIBRARY_FOLDERS, "share/pkgconfig"):
-            self._folder(f"{prefix}/{name}", reason)
-        for name in LIBRARY_FOLDERS:
-            self._folder(f"{prefix}/{name}/pkgconfig", reason)
+        descriptions = (f"{name}/pkgconfig" for name in (*LIBRARY_FOLDERS, "share"))
+        for name in ("bin", "sbin", *headers, *LIBRARY_FOLDERS, *descriptions):
+            if folder := self._disk.folder(f"{prefix}/{name}"):
+                self._folder(folder, reason if within(folder, prefix) else "")
         for name in (*headers, *LIBRARY_FOLDERS):  # distributions give each MPI a folder of its own
             for inner in filter(signatures.MPI_FOLDER.fullmatch, self._disk.names(f"{prefix}/{name}")):
                 self._folder(f"{prefix}/{name}/{inner}")

@@ -25,8 +25,8 @@ MPI_FOLDER = re.compile(r"(open-?|i)?mpi(ch)?(?![a-z]).*|mvapich.*|hpcx.*")
 PACKAGE_NAME = re.compile(
     r"(lib|intel-(oneapi-)?|cray-|mlnx-)?(open-?mpi|mpich|mvapich|hpcx|impi|ompi|mpi|protobuf|protoc)(?![a-z])"
 )
-# Debian's pointers to its default MPI hold no software, and go with it.
-POINTER_SOURCES = ("mpi-defaults",)
+# These hold no software, but only point to an MPI, and go with it.
+POINTER_SOURCE = re.compile(r"mpi-defaults|(openmpi|mpich)-mpi(cc|cxx|fort)")
 # mpi4py's wheel has one extension for each MPI, and loads the one that fits what it finds.
 ADAPTIVE_EXTENSION = re.compile(r"/mpi4py/MPI\.(mpich|openmpi|mpiabi)\.[^/]+$")
 
@@ -98,10 +98,10 @@ _MPI_COMPANIONS = (
 BELONGINGS = {
     OPEN_MPI: Belongings(
         libraries=r"mpi(_(abi|cxx|f77|f90|java|mpifh|usempi\w*))?|open-(pal|rte|orted-mpir)|open_mpi"
-        r"|mca_common_\w+|oshmem|ompitrace",
+        r"|mca_common_\w+|oshmem|ompitrace|vt-(mpi|mpi-unify|hyb)",
         programs=_MPI_PROGRAMS + r"|(ompi|orte)[_-](info|clean|dvm|ps|server|top|submit|iof|probe|profiler)"
         r"|ompirun_wrapper|opal_wrapper|orte(d|run)|oshmem_info|(orte|osh|shmem)(run|cc|CC|cxx|c\+\+|fort)"
-        r"|(aggregate_profile|profile2mat)\.pl",
+        r"|prun|(vtfilter|vtunify|otfmerge|otfprofile)-mpi|(aggregate_profile|profile2mat)\.pl",
         headers=_MPI_HEADERS + r"|openmpi|openshmem|p?shmem(x|-compat)?\.f?h",
         data=r"openmpi(-(mca-params\.conf|default-hostfile|totalview\.tcl))?|ompi_monitoring_prof\.\w+|" + _MPI_MODULES,
         descriptions=r"(ompi|oshmem)(-(c|cxx|f77|f90|fort))?\.pc|orte\.pc",

@@ -1,5 +1,7 @@
 """Real packages of every manager on one host. The last tests purge it."""
 
+import json
+
 import pytest
 
 from tests.hosts import software
@@ -11,7 +13,8 @@ VENV = "/home/trainer/project/.venv"
 ORTOOLS = f"{VENV}/lib/python3.11/site-packages/ortools"
 CHOSEN = ["mpich", "libmpich-dev"]
 PREPARE = """
-apt-get install --yes --no-install-recommends libprotobuf32:i386
+apt-get install --yes --no-install-recommends libprotobuf32:i386 mpi-default-dev libcoarrays-openmpi-dev locales
+apt-mark auto libcoarrays-openmpi-dev  # as after `apt-get install libopenmpi-dev`, which recommends it
 ln -s libmpich.so.12 /usr/lib/x86_64-linux-gnu/libmpi.so.12
 ln -s /usr/bin/mpirun /usr/local/bin/mpirun
 ln -s /usr/bin/orterun /usr/local/bin/orterun
@@ -21,7 +24,7 @@ ln -s /usr/bin/orterun /usr/local/bin/orterun
 @pytest.fixture(scope="module")
 def host(fleet_of):
     fleet = fleet_of([software.crowded()], options=MOUNTS)
-    wheels = ("mpich==5.0.2", "mpi4py==4.1.2", "protobuf==5.29.3", "ortools==9.11.4210")
+    wheels = ("mpich==5.0.2", "mpi4py==4.1.2", "protobuf==5.29.3", "ortools==9.12.4544")
     software.virtual_environment(fleet, "node1", VENV, *wheels, owner="trainer")
     software.conda_environment(fleet, "node1", "/opt/conda", "--no-deps", "libprotobuf=3.5.2", "protobuf=3.5.2")
     software.conda_environment(fleet, "node1", "/opt/conda/envs/old", "--no-deps", "openmpi=3.1.0")
@@ -65,6 +68,16 @@ def test_a_scan_changes_nothing_and_needs_no_root(host, scan):
     assert as_user["skipped_places"] == {"/root": "not readable"}
 
 
+def test_another_language_and_encoding_change_nothing(host):
+    host.sh("localedef -i de_DE -f ISO-8859-1 de_DE; cp -a /usr/local/mpi /opt/größe")
+    german = "cd /mnt/code; export LC_ALL=de_DE; ls /none 2>&1 | grep -q Zugriff;"
+    code = "import json; from plugins.module_utils.scan.copies import find_copies as scan; "
+    code += "print(json.dumps(scan('trainer', '/opt/rankzero').to_dict()))"
+    found, expected = json.loads(host.sh(f'{german} python3 -Bc "{code}"')), host.scan()
+    host.sh("rm -r /opt/größe")
+    assert copy_at(found, "/opt/größe") and found["copies"] == expected["copies"]
+
+
 def test_owners_of_single_files(host):
     paths = ["/bin/ls", "/usr/bin/ls", "/lib/x86_64-linux-gnu/libmpi.so.40", "/usr/lib64/openmpi/lib/libmpi.so",
              "/lib64/openmpi/bin/mpirun", "/usr/local/bin/orterun", "/usr/bin/l*"]  # fmt: skip
@@ -99,6 +112,7 @@ def test_links_go_with_their_target_and_never_from_the_chosen_mpi(scan):
 def test_the_purge_keeps_what_is_needed_and_a_second_finds_nothing(host):
     plan = host.purge(chosen_packages=CHOSEN)
     assert removed(plan, "rpm") == {"openmpi-devel"}
+    assert removed(plan, "dpkg") >= {"openmpi-bin", "openmpi-common", "mpi-default-dev", "libcaf-openmpi-3"}
     assert actions(plan, "/opt/conda") == {"keep"}
     assert "libprotobuf.so.32" in plan.needed_sonames
     host.sh("mosh-server --version; protoc-c --version; apt-get check; ! command -v protoc orterun")

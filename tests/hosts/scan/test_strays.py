@@ -108,6 +108,20 @@ def test_what_is_only_reported_or_shadowed(host):
     assert not moved(plan) & {"/opt/solver/mpi", "/opt/solver/mpi/lib/libmpi.so.12"}
 
 
+def test_a_users_records_and_links_claim_nothing_outside_their_own_folders(host):
+    host.sh(f"""{mpi_in("/opt/solver/mpi")}
+        cp -a /srv/parts/openmpi ~bob/env; cd ~bob; ln -s /opt/solver/mpi .local
+        sed -i 's|"files": \\[|&"../../../usr/local/mpi/lib/libmpi.so.40",|' env/conda-meta/openmpi-*.json
+        grep -q usr/local/mpi env/conda-meta/openmpi-*.json
+        mkdir -p other/conda-meta; ln -s /opt/solver/mpi/lib other/lib
+        echo '{{"files": ["lib/libmpi.so.40"]}}' >other/conda-meta/openmpi-1-0.json; chown -hR bob: .
+    """)
+    scan = host.scan()
+    assert actions(plan_of(scan), "/opt/solver/mpi") == {"report"}
+    (part,) = copy_at(scan, "/home/bob/env")["parts"]
+    assert all(path.startswith("/home/bob/env/") for path in part["libraries"])
+
+
 def test_a_program_keeps_the_copy_that_it_loads_and_no_other(host):
     host.sh(f"""{mpi_in("/opt/mpi-a", "/opt/mpi-b")}
         mkdir -p ~trainer/work/build; cd ~trainer/work/build
