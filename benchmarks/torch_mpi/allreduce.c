@@ -7,11 +7,11 @@
 
 enum { BATCHES = 7 };
 
-static int ascending(const void *a, const void *b) {
-  return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+static int ascending(const void* a, const void* b) {
+  return (*(const double*)a > *(const double*)b) - (*(const double*)a < *(const double*)b);
 }
 
-static double batch(float *data, int count, int calls) {
+static double batch(float* data, int count, int calls) {
   MPI_Barrier(MPI_COMM_WORLD);
   const double start = MPI_Wtime();
   for (int call = 0; call < calls; ++call) {
@@ -20,13 +20,13 @@ static double batch(float *data, int count, int calls) {
   return (MPI_Wtime() - start) / calls;
 }
 
-int main(int argc, char **argv) {
+int main(int argc, char** argv) {
   int rank;
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   for (int argument = 1; argument < argc; ++argument) {
     int bytes, calls;
-    void *data;
+    void* data;
     double seconds[BATCHES];
     if (sscanf(argv[argument], "%d:%d", &bytes, &calls) != 2 || posix_memalign(&data, 64, bytes) != 0) {
       MPI_Abort(MPI_COMM_WORLD, 2);
@@ -38,7 +38,8 @@ int main(int argc, char **argv) {
     }
     qsort(seconds, BATCHES, sizeof *seconds, ascending);
     if (rank == 0) {
-      printf("%s\"%d\": %.9g%s", argument == 1 ? "{" : ", ", bytes, seconds[BATCHES / 2], argument + 1 == argc ? "}\n" : "");
+      printf("%s\"%d\": %.9g%s", argument == 1 ? "{" : ", ", bytes, seconds[BATCHES / 2],
+             argument + 1 == argc ? "}\n" : "");
     }
     free(data);
   }

@@ -3,6 +3,6 @@
 #include "backend/buffers.cpp"
 #include "backend/library.cpp"
 #include "backend/moving.cpp"
-#include "backend/reduction.cpp"
 #include "backend/reducing.cpp"
+#include "backend/reduction.cpp"
 #include "backend/work.cpp"

@@ -45,8 +45,8 @@ WorkPtr Backend::submit(Call call, const Tensors& inputs) {
 }
 
 WorkPtr Backend::after(std::vector<c10::intrusive_ptr<Work>> parts, Tensors results, at::Device device) {
-  Call call{OpType::COALESCED, "mpi:coalesced", Operation::Kind::Marker, kNoTimeout, std::move(results),
-            [](Schedule&, Buffers&) {}, /*tag=*/0, std::move(parts)};
+  Call call{OpType::COALESCED,          "mpi:coalesced", Operation::Kind::Marker, kNoTimeout, std::move(results),
+            [](Schedule&, Buffers&) {}, /*tag=*/0,       std::move(parts)};
   return launch(engine_, c10::make_intrusive<Work>(engine_, group_, std::move(call), Route::Host, device, nullptr));
 }
 

@@ -7,8 +7,8 @@
 namespace torch_mpi {
 namespace {
 
-// Small enough to be reduced and sent on while still in a core's cache.
-constexpr size_t kHostSegment = 256 << 10;
+// Small enough to be reduced and sent on while still in the cache, large enough to hide a message's fixed cost.
+constexpr size_t kHostSegment = 1 << 20;
 // On a device every segment costs a kernel launch and a synchronisation.
 constexpr size_t kDeviceSegment = 4 << 20;
 
@@ -19,7 +19,9 @@ void synchronizeCurrentStream(at::Device device) {
 }
 
 Buffers::Buffers(Route route, at::Device device, std::shared_ptr<ScratchSlots> hostScratch)
-    : route_(route), device_(device), scratch_(onDevice() ? std::make_shared<ScratchSlots>() : std::move(hostScratch)) {}
+    : route_(route),
+      device_(device),
+      scratch_(onDevice() ? std::make_shared<ScratchSlots>() : std::move(hostScratch)) {}
 
 bool Buffers::usableAsItIs(const at::Tensor& tensor) const {
   return route_ != Route::Staged && tensor.is_contiguous() && !tensor.is_conj() && !tensor.is_neg();
@@ -84,7 +86,10 @@ void Buffers::synchronize() const {
 
 at::Tensor Buffers::view(Span span, at::ScalarType dtype) const {
   const auto count = static_cast<int64_t>(span.bytes / c10::elementSize(dtype));
-  return at::for_blob(span.data, {count}).options(at::dtype(dtype).device(device_)).target_device(device_).make_tensor();
+  return at::for_blob(span.data, {count})
+      .options(at::dtype(dtype).device(device_))
+      .target_device(device_)
+      .make_tensor();
 }
 
 Span Buffers::scratch(size_t slot, size_t bytes) {

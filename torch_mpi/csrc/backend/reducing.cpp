@@ -38,8 +38,8 @@ WorkPtr Backend::allreduce(Tensors& tensors, const c10d::AllreduceOptions& optio
   if (tensor.is_sparse()) {
     return allreduce_sparse(tensors, options);
   }
-  auto plan = [tensor, reduction = Reduction(options.reduceOp, tensor.scalar_type(), size_)](
-                  Schedule& s, Buffers& buffers) mutable {
+  auto plan = [tensor, reduction = Reduction(options.reduceOp, tensor.scalar_type(), size_)](Schedule& s,
+                                                                                             Buffers& buffers) mutable {
     algorithms::allreduce(s, reduction, spanOf(reduction.inPlace(buffers, buffers.inOut(tensor))));
   };
   return collective(OpType::ALLREDUCE, "mpi:all_reduce", options, tensors, {}, std::move(plan));

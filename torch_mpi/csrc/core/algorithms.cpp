@@ -6,7 +6,7 @@ namespace torch_mpi::algorithms {
 namespace {
 
 // A round of messages costs about as much as moving this many bytes.
-constexpr size_t kLatencyBytes = 16 << 10;
+constexpr size_t kLatencyBytes = 32 << 10;
 // An exchange talks to this many peers at a time.
 constexpr int kPeersAtOnce = 32;
 

@@ -11,8 +11,8 @@ using namespace std::chrono_literals;
 
 // Waking a thread costs more than a small collective, so the background thread looks for work by itself, this
 // often, and stops doing so after a quiet spell.
-constexpr auto kTick = 2ms;
-constexpr int kQuietTicks = 100;
+constexpr auto kTick = 4ms;
+constexpr int kQuietTicks = 50;
 
 // MPI moves data only while it is called. How long to keep calling when nothing happens:
 // a waiting thread, before it offers its core to others and before it sleeps,

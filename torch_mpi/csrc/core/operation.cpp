@@ -93,7 +93,8 @@ void Operation::checkPatience(Clock::time_point now, Departures& departures) {
     if (const auto peer = run.awaitedPeer()) {
       awaited = *peer == kAnyPeer ? "any rank" : "rank " + std::to_string(*peer);
       if (timedFrom_ && now - *lastMoved_ > kInFlightGrace && hasLeft(*peer, now - kInFlightGrace, departures)) {
-        throw std::runtime_error((*peer == kAnyPeer ? "every other rank" : awaited) + " has exited without taking part");
+        throw std::runtime_error((*peer == kAnyPeer ? "every other rank" : awaited) +
+                                 " has exited without taking part");
       }
     }
   }

@@ -27,6 +27,8 @@ def check_against_gloo(rank, size):
     def cases():
         for call, case in calls.every_case():
             lacking = case.dtype in (torch.int16, *calls.COMPLEX) or case.op == "AVG"
+            # Before 2.8 its reduce_scatter_tensor sums, whatever it is asked for.
+            lacking |= torch.__version__ < "2.8" and "reduce_scatter" in call.__name__ and case.op != "SUM"
             if not lacking and call.__name__ not in ("all_to_all", "reduce_scatter", "gather_single"):
                 yield call, case
 

@@ -40,7 +40,8 @@ def assert_trains_like_one_process(model, distribute, batches=None, tolerance=1e
 
 def check_ddp(rank, size):
     def distribute(model):
-        nn.init.constant_(model[0].bias, rank) if rank else None  # DDP starts from rank 0's weights
+        if rank > 0:
+            nn.init.zeros_(model[0].bias)  # DDP starts from rank 0's weights
         return DistributedDataParallel(model, bucket_cap_mb=0.1, find_unused_parameters=True)
 
     assert_trains_like_one_process(network(), distribute)
@@ -70,13 +71,9 @@ def check_fsdp(rank, size):
 
 def check_fully_shard(rank, size):
     def distribute(model):
-        try:
-            from torch.distributed.fsdp import fully_shard
-        except ImportError:
-            from torch.distributed._composable.fsdp import fully_shard  # PyTorch 2.5
         mesh = init_device_mesh("cpu", (size,))
         for module in (model[0], model[2], model):
-            fully_shard(module, mesh=mesh)
+            fsdp.fully_shard(module, mesh=mesh)
         return model
 
     assert_trains_like_one_process(network(), distribute)
