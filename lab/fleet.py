@@ -70,6 +70,7 @@ class Fleet:
             "ansible_ssh_common_args": f"-F {shlex.quote(str(self.ssh_config))}",
             # By default Ansible would share one connection among the node1 of every fleet.
             "ansible_control_path": "%(directory)s/%%C",
+            "ansible_ssh_args": "-o ControlMaster=auto -o ControlPersist=60s",  # the default without compression
             "ansible_python_interpreter": "auto_silent",
         }
         group = {

@@ -55,4 +55,4 @@ class Action(ActionBase):
 
 def plain(value: Any) -> Any:
     """Without Ansible's tagged strings and lazy containers."""
-    return json.loads(json.dumps(value))
+    return json.loads(json.dumps(value, default=str))

@@ -59,7 +59,7 @@ def _shells(prefix: str, own: Mapping[str, Any]) -> list[Entry]:
 def _cluster(prefix: str, own: Mapping[str, Any], members: Sequence[Member]) -> list[Entry]:
     found = [
         Entry("file", f"{prefix}/member", f"{own['receipt']['member']}\n"),
-        Entry("file", f"{prefix}/hostfile", "".join(f"{each['name']}:{each['slots']}\n" for each in members)),
+        Entry("file", f"{prefix}/hostfile", receipt.hostfile(members)),
     ]
     if names := "".join(f"{each['address']} {each['name']}\n" for each in members if _needs_name(each["name"])):
         found.append(Entry("block", "/etc/hosts", names))

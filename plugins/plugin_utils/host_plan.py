@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -24,10 +25,15 @@ _UNPACKED = 5  # an environment with its compiled files, against its wheels
 _SYSTEM_MEGABYTES = 500  # compilers and build tools
 
 
-def conflicts(host: Host, purging: bool) -> purge_policy.PurgePlan:
+def conflicts(hosts: Sequence[Host], purging: bool) -> dict[str, purge_policy.PurgePlan]:
+    scans = {host.name: host.facts["scan"] for host in hosts}
+    return purge_policy.decide_fleet(scans, {host.name: _policy(host, purging) for host in hosts})
+
+
+def _policy(host: Host, purging: bool) -> purge_policy.Policy:
     settings, platform = host.settings, host.facts["platform"]
     chosen = ["mpich"] if settings["mpich_source"] == "distribution" else []
-    policy = purge_policy.Policy(
+    return purge_policy.Policy(
         mode=settings["conflicts"] if purging else "shadow",
         keep=settings["purge_keep"],
         remove=settings["purge_paths"],
@@ -36,7 +42,6 @@ def conflicts(host: Host, purging: bool) -> purge_policy.PurgePlan:
         chosen_packages=platforms.package_names(platforms.find(platform["release"], platform["arch"]), chosen),
         protobuf="protobuf" in settings["components"],
     )
-    return purge_policy.decide(host.facts["scan"], policy)
 
 
 class HostPlan:

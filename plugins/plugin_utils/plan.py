@@ -27,10 +27,7 @@ def make(
     store = Store(hosts[0].settings["store"])
     wheels = Wheels(store, say)
     locks = [host.receipt["lock"] for host in hosts if host.receipt.get("lock")]
-    purges = {}
-    for host in hosts:
-        with _on(host):
-            purges[host.name] = conflicts(host, purging)
+    purges = conflicts(hosts, purging)
     report_only = any(host.settings["conflicts"] == "report" for host in hosts)
 
     def draft(lock_of: Callable[[Request], Lock | None]) -> list[HostPlan]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import shutil
+from pathlib import Path
 from typing import Any
 
 from .. import elf, shells
@@ -25,6 +26,10 @@ def examine(prefix: str) -> dict[str, Any]:
             raise Refusal(f"{found[0]}{more}.", "The stack's files were changed after it was installed.", _REPAIR)
     if os.path.realpath(f"{prefix}/current") != os.path.realpath(active["generation"]):
         raise Refusal(f"{prefix}/current is not {active['generation']}.", "The link was changed or removed.", _REPAIR)
+    hostfile = Path(prefix, "hostfile")
+    if not hostfile.is_file() or hostfile.read_bytes() != receipt.hostfile(active["members"]).encode():
+        remedy = "Set mpi_cluster and rankzero_slots in the inventory, and run rankzero.stack.site."
+        raise Refusal(f"{hostfile} does not list the cluster's members.", "It was edited or removed.", remedy)
     seen = {session: shells.environment(active["user"], session) for session in (shells.LOGIN, shells.SSH_COMMAND)}
     for session, environment in seen.items():
         _check_commands(active, session, environment.get("PATH", ""))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from .. import formats
@@ -10,6 +11,10 @@ from ..errors import Refusal
 
 def path(prefix: str) -> str:
     return f"{prefix}/receipt.json"
+
+
+def hostfile(members: Iterable[Mapping[str, Any]]) -> str:
+    return "".join(f"{each['name']}:{each['slots']}\n" for each in members)
 
 
 def read(prefix: str) -> dict[str, Any] | None:

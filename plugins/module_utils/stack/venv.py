@@ -49,7 +49,7 @@ def finish(tree: str, extensions: Sequence[str], imports: Sequence[str]) -> bool
     python = f"{tree}/bin/python"
     # Users cannot write here, so Python could never cache its compiled files. Some packages ship files for other
     # versions of Python, so failures are expected.
-    commands.run([python, "-I", "-m", "compileall", "-qq", "-j0", f"{tree}/lib"])
+    commands.run([python, "-I", "-m", "compileall", "-qq", "-j0", "-x", "/(tests|testing/_internal)/", f"{tree}/lib"])
     _run(f"Importing {', '.join(imports)}", [python, "-I", "-c", f"import {', '.join(imports)}"], BUILD_USER)
     native = [file for name in _WATCHED for file in Path(tree).glob(f"lib/*/site-packages/{name}/**/*.so*")]
     trees.seal(tree, [Path(python), Path(tree, "pyvenv.cfg"), *native])

@@ -39,4 +39,4 @@
 - name: Verify and prove
   ansible.builtin.import_role:
     name: rankzero.stack.verify
-  when: not (ansible_check_mode or __pipeline_plan.report_only)
+  when: not (ansible_check_mode or __pipeline_plan.report_only | default(false)) # there is no plan under --tags proof

@@ -51,6 +51,7 @@
     - name: Prove the cluster with ranks on every host # noqa: run-once[task]
       rankzero.stack.proof:
         stacks: "{{ ansible_play_batch | map('extract', hostvars, '__verify_stack') }}"
+        slots: "{{ ansible_play_batch | map('extract', hostvars, ['__verify_access', 'settings', 'slots']) }}"
         timeout: "{{ __verify_access.settings.proof_timeout }}"
       run_once: true
       register: verify_proof

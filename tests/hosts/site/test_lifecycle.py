@@ -89,6 +89,13 @@ def test_verify_names_the_line_that_puts_another_mpi_first(pair):
     assert f"/home/trainer/.profile:{line} puts /usr/local/mpi/bin in front" in failure(done, "node2")
 
 
+def test_verify_notices_a_hostfile_that_lost_a_host(pair):
+    pair.root("node2", "cp /opt/rankzero/hostfile /tmp/; sed -i /node1/d /opt/rankzero/hostfile")
+    done = pair.playbook(VERIFY)
+    pair.root("node2", "cat /tmp/hostfile > /opt/rankzero/hostfile")
+    assert "does not list the cluster's members" in failure(done, "node2")
+
+
 def test_the_proof_names_the_host_that_lost_its_trust(pair):
     pair.ssh("node2", "cp .ssh/authorized_keys /tmp/keys; sed -i /rankzero@node1/d .ssh/authorized_keys")
     done = pair.playbook(VERIFY, "--tags=proof")

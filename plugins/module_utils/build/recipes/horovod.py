@@ -11,7 +11,6 @@ from .extensions import build_wheel
 _EDITS = (
     # Debug information makes the build much slower and the library many times larger.
     Edit("setup.py", "'RelWithDebInfo'", "'Release'"),
-    Edit("setup.py", "if self.verbose:\n            make_args", "if False:\n            make_args"),
     # Otherwise a toolkit that happens to be on the builder decides what the whole fleet gets.
     Edit("cmake/Modules/FindPytorch.cmake", "if(Pytorch_ROCM)\n", "set(Pytorch_CUDA FALSE)\nif(Pytorch_ROCM)\n"),
     Edit("CMakeLists.txt", "if(CMAKE_CUDA_COMPILER)\n", "if(FALSE)\n"),
@@ -20,8 +19,6 @@ _EDITS = (
     Edit("horovod/common/common.h", "#include <memory>", "#include <memory>\n#include <stdexcept>"),
     # MPICH's launcher calls itself Hydra, and names MPICH only if its build folder did.
     Edit("horovod/runner/mpi_run.py", "'MPICH' in output:", "'MPICH' in output or output.startswith('HYDRA'):"),
-    # Hydra has no placement called "slot".
-    Edit("horovod/runner/mpi_run.py", "list(_NO_BINDING_ARGS), _MPICH_IMPL", "['-bind-to none'], _MPICH_IMPL"),
     # PyTorch's optimisers take zero_grad(set_to_none=...).
     Edit("horovod/torch/optimizer.py", "def zero_grad(self):", "def zero_grad(self, *args, **kwargs):"),
     Edit("horovod/torch/optimizer.py", "self).zero_grad()", "self).zero_grad(*args, **kwargs)"),
