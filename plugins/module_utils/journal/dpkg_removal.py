@@ -47,41 +47,45 @@ class DpkgRemoval(Step):
         remove([package.key for package in present])
 
     def obstacles(self, record: Record) -> list[str]:
-        known, found = dpkg.packages(), []
-        for key, saved in self.packages.items():
-            if (package := known.get(key)) and package.has_files:
-                if package.is_configured and (package.version != saved["version"] or debs.differing(saved)):
-                    found.append(f"another {package.name} ({package.version}) has been installed since")
-            else:
-                found += [f"{path} has appeared since" for path in debs.differing(saved)]
-        return found
+        return list(self._obstructed().values())
 
     def undo(self, record: Record) -> list[str]:
-        if found := self.obstacles(record):
-            raise Blocked(some(found))
-        if absent := self._unconfigured():
+        """A package that cannot come back holds up only those that need it."""
+        problems = self._obstructed()
+        absent = self._unconfigured(key for key in self.packages if key not in problems)
+        if absent:
             complaints = debs.install({key: self.packages[key] for key in absent}, record.slot)
             if is_disk_full(complaints):
                 raise failure("dpkg", complaints)
-            if self._unconfigured():
-                remove(absent)
-                raise Blocked(" ".join(complaints.split())[:1000])
+            if failed := self._unconfigured(absent):
+                remove(failed)
+                problems.update(dict.fromkeys(failed, " ".join(complaints.split())[:1000]))
         else:
             dpkg.run("--configure", "--pending")  # the triggers of an interrupted run
-        for saved in self.packages.values():
-            debs.finish(saved)
-        call(["dpkg", "--set-selections"], stdin="".join(f"{key} install\n" for key in self._deselected()))
+        back = dpkg.named((key for key in self.packages if key not in problems), dpkg.packages())
+        for package in back:
+            debs.finish(self.packages[package.key])
+        if deselected := [package.key for package in back if package.selection == "deinstall"]:
+            call(["dpkg", "--set-selections"], stdin="".join(f"{key} install\n" for key in deselected))
+        if problems:
+            raise Blocked(some(list(problems.values())), progress=any(key not in problems for key in absent))
         dpkg.mark("auto", self._still_installed(self.automatic + self.pinned))
         return []
 
-    def _unconfigured(self) -> list[str]:
-        known = dpkg.packages()
-        return [key for key in self.packages if key not in known or not known[key].is_configured]
+    def _obstructed(self) -> dict[str, str]:
+        known, found = dpkg.packages(), {}
+        for key, saved in self.packages.items():
+            if (package := known.get(key)) and package.has_files:
+                if package.is_configured and (package.version != saved["version"] or debs.differing(saved)):
+                    found[key] = f"another {package.name} ({package.version}) has been installed since"
+            elif paths := debs.differing(saved):
+                found[key] = f"{some(paths)} has appeared since"
+        return found
 
-    def _deselected(self) -> list[str]:
-        return [
-            package.key for package in dpkg.named(self.packages, dpkg.packages()) if package.selection == "deinstall"
-        ]
+    @staticmethod
+    def _unconfigured(keys: Iterable[str]) -> list[str]:
+        known = dpkg.packages()
+        return [key for key in keys if key not in known or not known[key].is_configured]
 
     @staticmethod
     def _still_installed(keys: list[str]) -> list[str]:

@@ -75,7 +75,8 @@ def links(searched: list[str]) -> dict[str, str]:
 def remember_cache(journal: Journal) -> None:
     """Before the first change, keep the cache and what a rebuilt one would be; they differ if it is stale."""
     found, rebuilt = _memory(journal)
-    if not journal.records and not journal.pending() and os.path.exists(cache.FILE):
+    is_untouched = all(record.step.ROLE == "leftover" for record in journal.records) and not journal.pending()
+    if is_untouched and os.path.exists(cache.FILE):
         transfer.delete(found)
         _rebuild("-C", rebuilt)
         with open(cache.FILE, "rb") as file:

@@ -62,9 +62,10 @@ class Move(Step):
         ]
 
     def undo(self, record: Record) -> list[str]:
-        items = reversed(self._items(record))
+        items = self._items(record)[::-1]
+        waiting = [held for _, held, _ in items if os.path.lexists(held)]
         if found := [obstacle for path, held, tag in items for obstacle in transfer.put_back(held, path, tag)]:
-            raise Blocked(some(found))
+            raise Blocked(some(found), progress=not all(map(os.path.lexists, waiting)))
         return []
 
     def _items(self, record: Record) -> list[tuple[str, str, str]]:

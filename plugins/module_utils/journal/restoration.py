@@ -71,8 +71,8 @@ def _undo(record: Record, outcome: Outcome, check_mode: bool) -> None:
         elif not _is_covered(record) and (found := step.obstacles(record)):
             raise Blocked(some(found))
     except Blocked as reason:
-        outcome.changed |= not was_blocked
-        kept = f" Ours is kept in {record.slot}." if os.path.isdir(record.slot) else ""
+        outcome.changed |= reason.progress or not was_blocked
+        kept = f" The saved copy is in {record.slot}." if os.path.isdir(record.slot) and os.listdir(record.slot) else ""
         outcome.problems.append(f"{step.describe()}: {reason}.{kept}")
         return
     outcome.changed = True

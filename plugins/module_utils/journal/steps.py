@@ -18,6 +18,10 @@ FREE_SPACE = "Free some space, then run the same playbook again. Nothing is lost
 class Blocked(Exception):
     """This step cannot be undone as the host is now. What it holds stays in the quarantine."""
 
+    def __init__(self, reason: str, *, progress: bool = False) -> None:
+        super().__init__(reason)
+        self.progress = progress  # a part of it was undone
+
 
 @dataclass
 class Step:

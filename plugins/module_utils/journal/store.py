@@ -146,7 +146,7 @@ class Journal:
 
 def write(path: str, content: bytes, mode: int = 0o600) -> None:
     """Replace a file in one of root's own folders: atomically, and on disk when this returns."""
-    partial = f"{path}.part"
+    partial = f"{path}~"  # as ldconfig names its own, so that it clears away one that a kill left beside its cache
     try:
         with open(os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
             file.write(content)

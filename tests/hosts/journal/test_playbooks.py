@@ -53,7 +53,7 @@ def sharing(fleet_of, tmp_path):
     """Two hosts with one home folder. A bind mount stands in for a network file system."""
     (tmp_path / "home").mkdir()
     fleet = fleet_of([images.base()] * 2, options=[f"--volume={tmp_path}/home:{HOME}"])
-    fleet.root("node1", f"cp -r /etc/skel/. {HOME}; cp -r /usr/share/perl* {HOME}/mpi; chown -R {images.USER}: {HOME}")
+    fleet.root("node1", f"cp -r /etc/skel/. {HOME}; cp -r /etc/pam.d {HOME}/mpi; chown -R {images.USER}: {HOME}")
     yield fleet
     fleet.root("node1", f"chown -R root: {HOME}")
 

@@ -86,20 +86,22 @@ def test_what_appeared_since_blocks_the_restore_until_it_is_gone():
     before = state()
     switch([removal])
 
+    sh("dpkg --purge tinybase")
+    assert "tinybase is not installed" in restoration.restore().problems[0]
+    assert sh("dpkg --audit") == ""
+
+    sh("dpkg --install " + deb("tinybase", {"/opt/tinybase/file": "base\n"}))
     put("/opt/tinympi/bin/cc", "mine\n")
     assert "/opt/tinympi/bin/cc has appeared since" in restoration.restore(check_mode=True).problems[0]
     assert "/opt/tinympi/bin/cc has appeared since" in restoration.restore().problems[0]
     assert Path("/opt/tinympi/bin/cc").read_text() == "mine\n"
+    assert status("tinylib") == "installed 1"
     assert not restoration.restore().changed
 
-    sh(f"rm -r /opt/tinympi; dpkg --install {deb('tinylib', {}, version='2')}")
+    sh(f"dpkg --install {deb('tinylib', {}, version='2')}")
     assert "another tinylib (2) has been installed since" in restoration.restore().problems[0]
 
-    sh("dpkg --purge tinylib tinybase")
-    assert "tinybase is not installed" in restoration.restore().problems[0]
-    assert sh("dpkg --audit") == ""
-
-    sh(f"dpkg --install {deb('tinybase', {'/opt/tinybase/file': 'base' + chr(10)})}")
+    sh("rm -r /opt/tinympi; dpkg --remove tinylib")
     restore()
     kit.assert_as(before)
 

@@ -154,7 +154,9 @@ def test_a_file_that_appeared_since_is_never_overwritten():
     assert "/opt/tree/file has appeared since, /opt/a has appeared since" in problem
     assert sh("cat /opt/a /opt/b /opt/tree/file").split() == ["mine", "text", "mine"]
     assert not restoration.restore().changed
-    sh("rm /opt/a /opt/tree/file")
+    sh("rm /opt/a")
+    assert restoration.restore().changed
+    sh("rm /opt/tree/file")
     restore()
     kit.assert_as(before)
 
@@ -173,6 +175,17 @@ def test_the_links_that_ldconfig_changes_and_a_stale_cache_come_back():
             "/srv/lib/libv.so.1",
         ]
         restore()
+
+
+def test_a_stale_cache_of_an_earlier_round_does_not_come_back():
+    put("/usr/local/lib/libu.so.1", kit.library("u"))
+    for _ in range(2):
+        with kit.unchanged():
+            prepare([], ["/opt/rankzero"])
+            switch([], kit.activation())
+            put("/opt/rankzero/leftover")
+            restore()
+        sh("ldconfig")
 
 
 def test_several_switches_and_one_restore():
