@@ -6,12 +6,11 @@ export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/.lab/collections
 export PYTHONWARNINGS := ignore:DSA is deprecated
 
 .PHONY: help demo demo-quick test lint test-unit test-hosts test-molecule test-torch-mpi test-long tools clean
-.NOTPARALLEL:
 
 help:
 	@echo "make demo         two polluted containers become a proven Horovod and PyTorch cluster"
 	@echo "make demo-quick   conflict, purge, MPI proof and restore"
-	@echo "make test         lint, test-torch-mpi, test-molecule, test-unit and test-hosts"
+	@echo "make test         lint, test-unit, test-hosts, test-molecule and test-torch-mpi"
 	@echo "make test-long    the scenarios that are too slow for CI"
 	@echo "make clean        remove the containers, images, .lab and .venv that these made"
 
@@ -21,8 +20,10 @@ demo demo-quick:
 	@$(BIN)/python -m lab install-for-demo
 	@$(BIN)/python -m lab $@
 
-test: lint test-torch-mpi test-molecule
-	pytest -q -m "not long" tests/unit tests/hosts
+# Two at a time, since much of each is a single process. Each one's output comes when it has ended.
+test: tools
+	@$(MAKE) --no-print-directory --jobs=2 --output-sync=target --keep-going \
+		test-molecule lint test-unit test-hosts test-torch-mpi
 
 lint: tools
 	ruff check

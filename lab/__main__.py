@@ -10,6 +10,12 @@ from lab import demo, engine, images, machine
 from lab.fleet import Fleet, ansible_environment, remove_containers
 
 
+def molecule_up() -> None:
+    """With a store of its own, so that the scenario always compiles."""
+    fleet = Fleet("molecule")
+    fleet.up([images.polluted()] * 2, variables={"rankzero_store": str(fleet.folder / "store")})
+
+
 def clean() -> None:
     if engine.STATE.exists() and engine.works(engine.name()):
         remove_containers(engine.LABEL)
@@ -29,7 +35,7 @@ def main() -> None:
         "link": ansible_environment,
         "demo": lambda: demo.run(quick=False),
         "demo-quick": lambda: demo.run(quick=True),
-        "molecule-up": lambda: Fleet("molecule").up([images.polluted()] * 2),
+        "molecule-up": molecule_up,
         "molecule-down": Fleet("molecule").down,
         "clean": clean,
     }

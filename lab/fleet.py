@@ -15,7 +15,7 @@ from lab import engine
 from lab.images import USER
 
 COLLECTIONS = engine.STATE / "collections"
-STORE = engine.STATE / "store"
+_STORE = engine.STATE / "store"
 
 # bash stays as process 1 and reaps the orphans that detached builds leave.
 _BOOT = "mkdir -p /run/sshd; ssh-keygen -A; /usr/sbin/sshd; trap exit TERM; sleep infinity & wait"
@@ -75,7 +75,7 @@ class Fleet:
         }
         group = {
             "hosts": {host: {} for host in hosts},
-            "vars": {**connection, "rankzero_store": str(STORE), **variables},
+            "vars": {**connection, "rankzero_store": str(_STORE), **variables},
         }
         self.inventory.write_text(json.dumps({"mpi_cluster": group}, indent=2))
         return self

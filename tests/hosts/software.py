@@ -2,10 +2,13 @@
 
 import fcntl
 import hashlib
+import os
 import shlex
 import shutil
 import subprocess
 import sys
+
+import pytest
 
 from lab import engine, images
 
@@ -65,6 +68,12 @@ echo data >%{buildroot}/usr/share/solver/data
 """
 
 
+def micromamba():
+    if (found := shutil.which("micromamba")) is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("conda environments need micromamba in PATH")
+    return found
+
+
 def crowded():
     """The polluted image, with Debian's MPICH, protobuf-c, mosh (which needs protobuf) and the rpm tools."""
     return images.derived("crowded", images.polluted(), _TOOLS)
@@ -76,7 +85,7 @@ def conda_environment(fleet, host, path, *specs, owner="root"):
     def create(folder):
         options = ["--yes", "--quiet", "--no-rc", "--override-channels", "--channel", "conda-forge", "--always-copy"]
         places = ["--root-prefix", _CACHE / "mamba", "--prefix", folder, "--relocate-prefix", path]
-        _check(["micromamba", "create", *options, *places, *specs])
+        _check([micromamba(), "create", *options, *places, *specs])
 
     _copy(fleet, host, _cached("conda", [path, *specs], create), path)
     fleet.root(host, f"chown -hR {owner}: {shlex.quote(path)}")

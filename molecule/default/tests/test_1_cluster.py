@@ -1,12 +1,9 @@
 """What a user finds on the hosts after site."""
 
-import collections
 import json
 import shlex
 
 import pytest
-
-from lab.fleet import STORE
 
 MPIEXEC = "timeout 120 mpiexec -f /opt/rankzero/hostfile -ppn 1 -n 2"
 WHERE = "for name in mpicc mpiexec protoc python; do command -v $name; done"
@@ -57,15 +54,12 @@ def test_the_job_user_reaches_every_peer_by_name_with_pinned_keys(node):
     assert "stricthostkeychecking true" in node.check_output("ssh -G node2")
 
 
-def test_each_artifact_was_built_once_by_one_host_without_root(hosts):
+def test_each_artifact_was_built_once_by_one_host_without_root(hosts, fleet):
     assert hosts["node1"].package("cmake").is_installed
     assert not hosts["node2"].exists("cmake")
-    labels = hosts["node2"].check_output("ls /opt/rankzero/pkgs").split()
-    logs = {label: list(STORE.glob(f"logs/{label}-*.log")) for label in labels if not label.startswith("python-")}
-    assert collections.Counter(label.partition("-")[0] for label in logs for _ in logs[label]) == dict.fromkeys(
-        ("mpich", "protobuf", "proof", "horovod", "torch_mpi"), 1
-    )
-    assert all(" as uid 65534\n" in log.read_text() for (log,) in logs.values())
+    logs = sorted(fleet.folder.glob("store/logs/*"))
+    assert [log.name.partition("-")[0] for log in logs] == ["horovod", "mpich", "proof", "protobuf", "torch_mpi"]
+    assert all(" as uid 65534\n" in log.read_text() for log in logs)
 
 
 def test_protobuf_links_into_a_shared_object_and_round_trips(hosts):
