@@ -55,6 +55,7 @@ def ddp_step() -> float:
 def main(backend: str, *sizes: str) -> None:
     if backend == "gloo":
         rank, size = (int(os.environ[f"OMPI_COMM_WORLD_{name}"]) for name in ("RANK", "SIZE"))
+        os.environ["USE_LIBUV"] = "0"  # Debian builds without it; it serves only the rendezvous
         dist.init_process_group("gloo", init_method="tcp://127.0.0.1:29500", rank=rank, world_size=size)
     else:
         dist.init_process_group("mpi")

@@ -76,6 +76,36 @@ def test_what_cannot_work_is_refused(variables, before, message):
     assert message in launch.python("-c", before + START, **variables).stdout
 
 
+def preloaded(folder, source):
+    """A stand-in for another MPI: one function that takes the place of the real one's."""
+    subprocess.run(["cc", "-shared", "-fPIC", "-xc", "-", "-o", folder / "mpi.so"], input=source, text=True, check=True)
+    return str(folder / "mpi.so")
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(
+    ("answer", "setting", "route"), [(1, "", "direct"), (0, "", "staged"), (1, "staged", "staged")]
+)
+def test_cuda_tensors_go_straight_to_an_mpi_that_says_it_takes_them(answer, setting, route, tmp_path):
+    script = """
+import torch
+from torch_mpi import _library
+_library.load()
+attach = torch.ops.torch_mpi.attach_backend
+torch.ops.torch_mpi.attach_backend = lambda *arguments: (print("route:", arguments[-1]), attach(*arguments))
+torch.distributed.init_process_group("mpi")
+"""
+    library = preloaded(tmp_path, f"int MPIX_Query_cuda_support(void) {{ return {answer}; }}")
+    assert f"route: {route}" in launch.python("-c", script, LD_PRELOAD=library, TORCH_MPI_CUDA=setting).stdout
+
+
+@pytest.mark.long
+def test_another_mpi_in_the_process_is_refused(tmp_path):
+    source = 'int MPI_Get_library_version(char *to, int *n) { __builtin_strcpy(to, "MPICH Open MPI"); return 0; }'
+    output = launch.python("-c", START, LD_PRELOAD=preloaded(tmp_path, source)).stdout
+    assert "another library has loaded MPICH Open MPI into this process" in output
+
+
 @pytest.mark.long
 def test_it_can_be_switched_off():
     script = "import sys, torch_mpi, torch; print('torch_mpi._hooks' in sys.modules)"

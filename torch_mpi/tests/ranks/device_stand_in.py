@@ -88,7 +88,3 @@ def check_only_a_side_stream_is_synchronised(rank, size):
                 variable(name).value = 0
             dist.reduce_scatter_tensor(torch.zeros(2), torch.ones(2 * size), group=group)
             assert [variable(name).value for name in names] == [1, 0, syncs]
-
-
-def check_an_mpi_without_cuda_is_not_taken_for_one_with_it(rank, size):
-    assert not _groups._start().cuda_aware
