@@ -68,7 +68,7 @@ echo data >%{buildroot}/usr/share/solver/data
 """
 
 
-def micromamba():
+def find_micromamba():
     if (found := shutil.which("micromamba")) is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("conda environments need micromamba in PATH")
     return found
@@ -85,7 +85,7 @@ def conda_environment(fleet, host, path, *specs, owner="root"):
     def create(folder):
         options = ["--yes", "--quiet", "--no-rc", "--override-channels", "--channel", "conda-forge", "--always-copy"]
         places = ["--root-prefix", _CACHE / "mamba", "--prefix", folder, "--relocate-prefix", path]
-        _check([micromamba(), "create", *options, *places, *specs])
+        _check([find_micromamba(), "create", *options, *places, *specs])
 
     _copy(fleet, host, _cached("conda", [path, *specs], create), path)
     fleet.root(host, f"chown -hR {owner}: {shlex.quote(path)}")
@@ -93,7 +93,7 @@ def conda_environment(fleet, host, path, *specs, owner="root"):
 
 def micromamba(fleet, host):
     """Installs /usr/local/bin/micromamba, to ask an environment what it holds."""
-    engine.run("cp", shutil.which("micromamba"), f"{fleet.container(host)}:/usr/local/bin/micromamba")
+    engine.run("cp", find_micromamba(), f"{fleet.container(host)}:/usr/local/bin/micromamba")
 
 
 def virtual_environment(fleet, host, path, *requirements, owner="root"):

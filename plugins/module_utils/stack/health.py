@@ -51,15 +51,16 @@ def _check_commands(active: dict[str, Any], session: str, search_path: str) -> N
         found = shutil.which(command, path=search_path)
         if found and within(found, folder):
             continue
-        cause = "No start-up file puts the stack in PATH."
+        cause, remedy = "No start-up file puts the stack in PATH.", "Run rankzero.stack.site."
         if found and folder in search_path:
             place = os.path.dirname(found)
             origin = shells.origins(active["user"], session, ["PATH"]).get(("PATH", place), "A start-up file")
             cause = f"{origin} puts {place} in front of the stack."
+            remedy = "Remove that line, or move it above the last block that is marked rankzero."
         raise Refusal(
             f"In the {session} of {active['user']}, {command} is {found or 'not found'}, not the stack's.",
             cause,
-            "Run rankzero.stack.site, and keep its marked block last in the start-up file.",
+            remedy,
         )
 
 

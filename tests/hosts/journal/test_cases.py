@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 
 from lab import engine, images
-from tests.hosts.software import micromamba
+from tests.hosts.software import find_micromamba
 
 TOOLS = """
 export DEBIAN_FRONTEND=noninteractive
@@ -41,7 +41,7 @@ def cases():
 def software(tmp_path_factory):
     """A conda environment from conda-forge, the tool that made it, and a wheel from PyPI."""
     folder = tmp_path_factory.mktemp("software")
-    shutil.copy(micromamba(), folder)
+    shutil.copy(find_micromamba(), folder)
     create = ["micromamba", "create", "--yes", "--quiet", "--channel", "conda-forge", "--prefix", folder / "conda"]
     subprocess.run([*create, "libprotobuf"], check=True)
     download = [sys.executable, "-m", "pip", "download", "--quiet", "--no-deps", "--only-binary=:all:"]
