@@ -11,8 +11,8 @@ EVERYDAY = ("operations", "sizes", "arguments", "groups", "asynchrony", "timeout
 @pytest.mark.parametrize("check", [check for suite in EVERYDAY for check in launch.checks_in(suite)])
 @pytest.mark.parametrize("ranks", [2, 3])
 def test_check(ranks, check):
-    if check == "training.check_fully_shard" and version("torch").startswith("2.5."):
-        pytest.skip("in PyTorch 2.5, fully_shard needs a GPU")
+    if check == "training.check_fully_shard" and version("torch").startswith(("2.5.", "2.6.")):
+        pytest.skip("in PyTorch 2.5 and 2.6, fully_shard needs a GPU")
     launch.assert_passed(ranks, EVERYDAY, check)
 
 
