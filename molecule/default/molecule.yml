@@ -15,5 +15,5 @@ scenario:
 verifier:
   name: testinfra
   options:
-    rootdir: ${MOLECULE_PROJECT_DIRECTORY}
+    c: ${MOLECULE_PROJECT_DIRECTORY}/pyproject.toml
     m: not long

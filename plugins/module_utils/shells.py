@@ -81,7 +81,7 @@ def environment(user: str, session: str) -> dict[str, str]:
             f"Try `ssh {user}@HOST env`, and correct the account's shell or the start-up file.",
         )
     found = {name: value for name, _, value in (field.partition("=") for field in fields)}
-    return {name: value for name, value in found.items() if (name, value) != ("HISTFILE", os.devnull)}
+    return {name: value for name, value in found.items() if (name, value) != ("HISTFILE", "")}
 
 
 def origins(user: str, session: str, variables: Sequence[str]) -> dict[tuple[str, str], Origin]:
@@ -148,7 +148,7 @@ def _from_sshd(account: pwd.struct_passwd, session: str) -> dict[str, str]:
         "SSH_CLIENT": "127.0.0.1 0 22",
         "SSH_CONNECTION": "127.0.0.1 0 127.0.0.1 22",
         # Setting HISTFILESIZE, as most rc files do, would trim the user's history.
-        **({"TERM": "dumb", "HISTFILE": os.devnull} if session == LOGIN else {}),
+        **({"TERM": "dumb", "HISTFILE": ""} if session == LOGIN else {}),
         **{name: value for name, value, _ in _pam_settings()},
     }
 

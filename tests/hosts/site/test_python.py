@@ -1,14 +1,15 @@
 """The less common ways to a Python environment. Each takes several minutes."""
 
-import base64
 import os
 import signal
 import subprocess
+from dataclasses import asdict
 
 import pytest
 
 from lab import images
 from lab.fleet import ansible_environment
+from plugins.plugin_utils import catalog
 from tests.hosts.support import changes, module
 
 pytestmark = pytest.mark.long
@@ -26,10 +27,9 @@ def test_the_torchvision_wheel_that_matches(fleet_of, tmp_path):
 
 def test_debian_13_with_python_horovod_and_torchvision_compiled_and_a_build_rejoined(fleet_of, tmp_path):
     """The Python source is the one that Debian 12 serves. No torchvision 0.21 wheel fits PyTorch 2.13."""
-    helper = fleet_of([images.base()])
-    module(helper, "node1", "source", package="python3.11", version="3.11.2", dest="/tmp/python")
-    (tmp_path / "sources").mkdir()
-    (tmp_path / "sources/python.tgz").write_bytes(base64.b64decode(helper.root("node1", "base64 /tmp/python")))
+    source = asdict(catalog.cpython("3.11.2", PYTHON_3_11_2))
+    fetched = module(fleet_of([images.base()]), "node1", "source", source=source, store=str(tmp_path), mirror="")
+    assert fetched["changed"], fetched
     variables = {
         "rankzero_components": ["horovod", "torchvision"],
         "rankzero_python_version": "3.11.2",
