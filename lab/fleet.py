@@ -94,7 +94,8 @@ class Fleet:
         return _capture(["ssh", "-F", str(self.ssh_config), host, command], None)
 
     def playbook(self, playbook: str, *arguments: str) -> subprocess.CompletedProcess[str]:
-        return _capture(["ansible-playbook", "-i", str(self.inventory), playbook, *arguments], ansible_environment())
+        plain = {**ansible_environment(), "ANSIBLE_FORCE_COLOR": "false"}  # Molecule turns it on
+        return _capture(["ansible-playbook", "-i", str(self.inventory), playbook, *arguments], plain)
 
     def _start(self, host: str, image: str, options: Sequence[str]) -> str:
         """Start a host, pin its host key, and return its ssh_config entry."""

@@ -25,6 +25,8 @@ class ActionModule(Action):
             minutes, seconds = divmod(round(time.monotonic() - began), 60)
             self.say(f"{self.host}: {package['name']}: {job['progress']} ({minutes}:{seconds:02})")
             job = self.call("build", package=package, state="watched")
+        if shelf.artifact(label):  # another run was watching too, and has collected it
+            return {"changed": True}
         with shelf.scratch() as folder:
             self.receive(job["log"], folder / "log")
             log = shelf.keep(folder / "log", f"logs/{label}-{time.strftime('%Y%m%d-%H%M%S')}.log")

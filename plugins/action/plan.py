@@ -18,6 +18,8 @@ class ActionModule(Action):
             plain(self.variables["ansible_play_batch"]), self.variables["ansible_play_hosts_all"]
         )
         group = plain(self.variables["groups"].get("mpi_cluster", names))
+        if purge:  # the purge role does not take over an earlier run's choice to shadow
+            given = [{"conflicts": "purge", **own} for own in given]
         made = plan.make(fleet.hosts(names, given, facts, adding), group, purge, self._task.check_mode, self.say)
         self.say(*made.pop("text"))
         return made

@@ -13,6 +13,10 @@ from ansible.utils.display import Display
 from ..module_utils.errors import Refusal
 
 
+class _ModuleFailure(Exception):
+    """Carries the result of a module that failed without a Refusal, for Ansible to show."""
+
+
 class Action(ActionBase):
     """A subclass has `act`, which takes the task's options and may raise Refusal."""
 
@@ -24,6 +28,8 @@ class Action(ActionBase):
             return {"changed": False, **self.act(**plain(self._task.args))}
         except Refusal as refusal:
             return {"failed": True, "msg": str(refusal.on(refusal.host or self.host))}
+        except _ModuleFailure as failure:
+            return {**failure.args[0]}
         finally:
             self._remove_tmp_path(self._connection._shell.tmpdir)
 
@@ -36,8 +42,7 @@ class Action(ActionBase):
             return result
         if "problem" in result:
             raise Refusal(result["problem"], result["cause"], result["remedy"], result.get("host", ""))
-        detail = f"{result.get('msg')} {result.get('module_stderr', '')}".strip()
-        raise Refusal(f"The module {module} failed.", detail, "Run again with -vvv to see where.")
+        raise _ModuleFailure(result)
 
     def remote_path(self, name: str) -> str:
         """A name in the task's temporary folder on the host."""

@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from lab.fleet import Fleet
@@ -9,7 +11,7 @@ def fleet_of(request):
     fleets = []
 
     def start(images, **settings):
-        name = f"{request.path.parent.name}-{request.path.stem.removeprefix('test_')}-{len(fleets)}"
+        name = f"{request.path.parent.name}-{request.path.stem.removeprefix('test_')}-{os.getpid()}-{len(fleets)}"
         fleets.append(Fleet(name.replace("_", "-")))
         return fleets[-1].up(images, **settings)
 

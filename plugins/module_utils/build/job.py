@@ -19,7 +19,7 @@ from typing import IO, Any, NoReturn
 from .. import digests
 from ..stack.package import Package
 from .recipes.table import RECIPES
-from .workshop import STEP_MARK, Workshop
+from .workshop import STEP_MARK, BuildError, Workshop
 
 BUILD_USER = "nobody"
 BUILDS = "/var/cache/rankzero/builds"
@@ -80,7 +80,7 @@ class Job:
         }
 
     def remove(self) -> None:
-        shutil.rmtree(self._folder)
+        shutil.rmtree(self._folder, ignore_errors=True)
 
     def _progress(self) -> str:
         step = percentage = b""
@@ -120,6 +120,8 @@ def _work(workshop: Workshop, artifact: IO[bytes]) -> NoReturn:
         os.setuid(account.pw_uid)
         workshop.make(RECIPES[workshop.package.recipe].build, artifact)
         status = 0
+    except BuildError as error:
+        os.write(2, os.fsencode(f"error: {error}\n"))
     except Exception as error:
         os.write(2, os.fsencode("".join(traceback.format_exception_only(type(error), error))))
     finally:

@@ -44,7 +44,11 @@ def check(
 
 
 def message(violations: Sequence[Violation]) -> str:
-    return "\n".join(str(Refusal(each.problem, each.cause, each.remedy)) for each in violations)
+    """One package can bring a dozen libraries, so problems with the same cause and remedy share them."""
+    groups: dict[tuple[str, str], list[str]] = {}
+    for each in violations:
+        groups.setdefault((each.cause, each.remedy), []).append(each.problem)
+    return "\n".join(str(Refusal("\n".join(problems), *shared)) for shared, problems in groups.items())
 
 
 class _Host:

@@ -63,14 +63,27 @@ def test_shadow_wins_without_removing_anything(pair):
     pair.root("node2", "test -x /usr/local/mpi/bin/mpicc && test -x /usr/bin/mpicc.openmpi")
 
 
-def test_the_proof_notices_a_second_mpi_in_the_ranks(pair):
-    """Only the launcher's ranks get it, so the loader checks, which ask the shell, cannot see it."""
-    pair.root("node1", "echo '-genv LD_PRELOAD /usr/local/mpi/lib/libmpi.so.40' > /tmp/hydra.conf")
+def prove_with_preloaded(pair, libraries, *arguments):
+    """The launcher hands them to the ranks, so the loader checks, which ask the shell, cannot see them."""
+    pair.root("node1", f"echo '-genv LD_PRELOAD {libraries}' > /tmp/hydra.conf")
     pair.ssh("node1", "cp .bashrc /tmp/bashrc; sed -i '1i export HYDRA_CONFIG_FILE=/tmp/hydra.conf' .bashrc")
-    done = pair.playbook(VERIFY, "--tags=proof", "-e", "rankzero_proof_timeout=30")
+    done = pair.playbook(VERIFY, "--tags=proof", *arguments)
     pair.ssh("node1", "cat /tmp/bashrc > .bashrc")
-    assert "C allreduce" in failure(done, "node1")
     assert "Result:" not in done.stdout
+    return failure(done, "node1")
+
+
+def test_the_proof_notices_a_second_mpi_although_the_sum_is_right(pair):
+    message = prove_with_preloaded(pair, "/opt/rankzero/current/mpi/lib/libmpi.so.12:/usr/local/mpi/lib/libmpi.so.40")
+    assert re.search(r"It mapped .*/usr/local/mpi/lib/libmpi.so.40.*; only /opt/rankzero/", message)
+
+
+def test_the_proof_tells_a_hung_shutdown_and_leaves_no_rank(pair):
+    for name in ("node1", "node2"):
+        hang = b"#include <unistd.h>\nint MPI_Finalize(void) { for (;;) pause(); }"
+        pair.root(name, "gcc -shared -fPIC -x c - -o /tmp/hang.so", stdin=hang)
+    assert "its shutdown hung" in prove_with_preloaded(pair, "/tmp/hang.so", "-e", "rankzero_proof_timeout=20")
+    pair.root("node2", "timeout 30 sh -c 'while grep -qx allreduce /proc/[0-9]*/comm; do sleep 1; done'")
 
 
 def test_linkage_notices_a_preloaded_mpi(pair):
@@ -103,16 +116,32 @@ def test_the_proof_names_the_host_that_lost_its_trust(pair):
     assert failure(done, "node1").startswith("node2: trainer cannot reach this host from node1")
 
 
+def run_role(pair, folder, role, *arguments):
+    play = [{"hosts": "mpi_cluster", "gather_facts": False, "roles": [f"rankzero.stack.{role}"]}]
+    (folder / "own.json").write_text(json.dumps(play))
+    return pair.playbook(str(folder / "own.json"), "--skip-tags=proof", *arguments)
+
+
 def test_a_component_role_alone_keeps_what_is_set_up_and_purges_nothing(pair, tmp_path):
-    play = [{"hosts": "mpi_cluster", "gather_facts": False, "roles": ["rankzero.stack.mpich"]}]
-    (tmp_path / "own.json").write_text(json.dumps(play))
-    assert changes(pair.playbook(str(tmp_path / "own.json"), "--skip-tags=proof")) == 0
+    assert changes(run_role(pair, tmp_path, "mpich")) == 0
+
+
+def test_the_purge_role_is_killed_halfway(pair, tmp_path):
+    """dpkg's own hook kills the module that called dpkg. The next test's run has to pick up from there."""
+    hook = "/etc/dpkg/dpkg.cfg.d/kill"
+    kill = b"p=$$; until grep -q python /proc/$p/comm; do p=$(cut -d' ' -f4 /proc/$p/stat); done; kill -9 $p"
+    pair.root("node2", f"cat > /tmp/kill; echo 'post-invoke=sh /tmp/kill' > {hook}", stdin=kill)
+    done = run_role(pair, tmp_path, "purge", "--limit=node2")
+    pair.root("node2", f"rm {hook}")
+    assert "Killed" in done.stdout, done.stdout
+    pair.root("node2", "ls /var/lib/rankzero/journal/*.begun; test ! -e /usr/bin/mpicc.openmpi")
 
 
 def test_limit_purges_one_host_keeps_the_hostfile_and_says_partial(pair):
     hostfile = pair.root("node2", HOSTFILE)
     done = pair.playbook(SITE, "--limit=node2")
     assert "Result: partial. Not part of this run: node1." in done.stdout, done.stdout
+    assert "Finish the interrupted step" in done.stdout
     assert pair.root("node2", HOSTFILE) == hostfile
     pair.root("node2", "test ! -e /usr/local/mpi")
     pair.root("node1", "test -e /usr/local/mpi")

@@ -54,8 +54,9 @@ def test_the_distributions_package_serves_the_mpi4py_wheel(fleet_of, tmp_path):
 
 
 @pytest.mark.long
-def test_a_fleet_of_two_distributions(fleet_of):
-    fleet = fleet_of([images.polluted(), images.polluted("trixie")], variables={"rankzero_components": []})
+def test_a_fleet_of_two_distributions(fleet_of, tmp_path):
+    variables = {"rankzero_components": [], "rankzero_store": str(tmp_path)}
+    fleet = fleet_of([images.polluted(), images.polluted("trixie")], variables=variables)
     done = fleet.playbook(SITE)
     assert "Result: proven." in done.stdout, done.stdout
     assert (done.stdout.count("  build mpich-"), done.stdout.count("  build proof-")) == (1, 2)

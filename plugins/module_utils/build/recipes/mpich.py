@@ -44,7 +44,7 @@ def from_distribution(shop: Workshop) -> None:
     """Debian's package under upstream's names, whichever MPI the alternatives prefer."""
     multiarch = f"{platform.machine()}-linux-gnu"
     links = {
-        **{f"bin/{name}": f"/usr/bin/{name}.mpich" for name in ("mpicc", "mpicxx", "mpic++", "mpiexec", "mpirun")},
+        **{f"bin/{name}": f"/usr/bin/{name}.mpich" for name in ("mpicc", "mpicxx", "mpiexec", "mpirun")},
         "bin/hydra_pmi_proxy": "/usr/bin/hydra_pmi_proxy",
         "include": f"/usr/include/{multiarch}/mpich",
         "lib/libmpi.so": f"/usr/lib/{multiarch}/libmpich.so.12",
