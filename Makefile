@@ -33,7 +33,7 @@ lint: tools
 	ansible-lint --offline --profile production
 
 test-unit test-hosts: test-%: tools
-	pytest -q -m "not long" tests/$*
+	pytest -q -m "not long" --durations=15 tests/$*
 
 test-molecule: tools
 	molecule test

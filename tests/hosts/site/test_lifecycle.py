@@ -129,7 +129,8 @@ def test_a_component_role_alone_keeps_what_is_set_up_and_purges_nothing(pair, tm
 def test_the_purge_role_is_killed_halfway(pair, tmp_path):
     """dpkg's own hook kills the module that called dpkg. The next test's run has to pick up from there."""
     hook = "/etc/dpkg/dpkg.cfg.d/kill"
-    kill = b"p=$$; until grep -q python /proc/$p/comm; do p=$(cut -d' ' -f4 /proc/$p/stat); done; kill -9 $p"
+    kill = b"""test -e /usr/bin/mpicc.openmpi && exit 0  # the hook runs after a trial too
+        p=$$; until grep -q python /proc/$p/comm; do p=$(cut -d' ' -f4 /proc/$p/stat); done; kill -9 $p"""
     pair.root("node2", f"cat > /tmp/kill; echo 'post-invoke=sh /tmp/kill' > {hook}", stdin=kill)
     done = run_role(pair, tmp_path, "purge", "--limit=node2")
     pair.root("node2", f"rm {hook}")
