@@ -26,7 +26,7 @@ def facts(number, **overrides):
         "receipt_sha256": "",
         "installed": [],
         "building": [],
-        "scan": Scan([], [], {}, {}).to_dict(),
+        "scan": Scan([], [], {}, {}, []).to_dict(),
         "cached": {},
         **overrides,
     }
