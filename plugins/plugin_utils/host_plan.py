@@ -120,10 +120,13 @@ class HostPlan:
 
     def _receipt(self, described: dict[str, Any], libraries: dict[str, str]) -> dict[str, Any]:
         stack, purge, earlier = self.stack, self.purge, self.host.receipt.get("banned", {})
+        allowed = {*libraries, *purge.remaining_sonames, *purge.remaining_paths}
         packaged = stack.mpi.recipe == "mpich-distribution"
-        allowed = {*libraries, *purge.remaining_sonames, *(["libmpich.so.12", "libmpichcxx.so.12"] if packaged else [])}
-        banned = {*_OTHER_MPIS, *earlier.get("sonames", ()), *purge.purged_sonames} - allowed
-        banned_paths = {*earlier.get("paths", ()), *purge.purged_paths} - set(purge.remaining_paths)
+
+        def banned(*names: str) -> list[str]:
+            """An earlier run may have purged the very package that is now the stack's MPI."""
+            return sorted(name for name in set(names) - allowed if not (packaged and "libmpich" in name))
+
         return {
             "member": self.host.name,
             "user": self.host.settings["user"],
@@ -136,7 +139,7 @@ class HostPlan:
             "libraries": {soname: file.rpartition("/lib/")[0] for soname, file in libraries.items()},
             "cached": [soname for soname in sorted(libraries) if f"loader/{soname}" in described["links"]],
             "banned": {
-                "sonames": sorted(banned),
-                "paths": sorted(path for path in banned_paths if not (packaged and "/libmpich" in path)),
+                "sonames": banned(*_OTHER_MPIS, *earlier.get("sonames", ()), *purge.purged_sonames),
+                "paths": banned(*earlier.get("paths", ()), *purge.purged_paths),
             },
         }
