@@ -29,7 +29,7 @@ _NOT_ON_DISK = ("/proc", "/sys", "/dev", "/run", "/tmp", "/var/tmp")
 _LISTINGS = {
     "package": "dpkg-query --show --showformat '${binary:Package} ${Version} ${Status}\\n'",
     "rpm": "! command -v rpm >/dev/null || rpm -qa --queryformat '%{NEVRA} %{INSTALLTIME} %{SHA256HEADER}\\n'",
-    "automatic": "apt-mark -oDir::Etc=/nonexistent -oDir::Cache::pkgcache= -oDir::Cache::srcpkgcache= showauto",
+    "automatic": "apt-mark -oDir::Etc=/dev/null -oDir::Cache::pkgcache= -oDir::Cache::srcpkgcache= showauto",
     "alternative": "update-alternatives --get-selections",
     "cache": "ldconfig -p",
     "device": "stat --format '%n %A %U' /dev/null",  # apt changes its mode if it is named as a cache

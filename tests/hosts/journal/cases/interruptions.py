@@ -3,10 +3,13 @@
 A kill is a real SIGKILL, which a forked run sends to itself from an audit hook just before its Nth action.
 """
 
+import contextlib
+import glob
 import itertools
 import os
 import signal
 import sys
+import time
 import traceback
 from pathlib import Path
 
@@ -55,9 +58,20 @@ def fork(operation, counts=None, at=0, how=signal.SIGKILL):
     os._exit(0)
 
 
+def group_lives(leader):
+    for file in glob.glob("/proc/[0-9]*/stat"):
+        with contextlib.suppress(OSError), open(file) as status:
+            state, _, group, *_ = status.read().rpartition(")")[2].split()
+            if int(group) == leader and state != "Z":
+                return True
+    return False
+
+
 def was_killed(pid):
     code = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
     assert code in (0, -signal.SIGKILL)
+    while code and group_lives(pid):  # a killed dpkg holds its lock until it has really gone
+        time.sleep(0.01)
     return code != 0
 
 
