@@ -1,7 +1,10 @@
 """The plan's decisions, on facts given as input."""
 
+from pathlib import Path
+
 import pytest
 
+from plugins.module_utils import formats
 from plugins.module_utils.errors import Refusal
 from plugins.module_utils.scan.model import Scan
 from plugins.plugin_utils import activation, catalog, fleet, plan, settings
@@ -175,3 +178,15 @@ def test_an_absent_member_keeps_its_trust_and_one_that_left_loses_it(make):
         'from="10.0.0.1,10.0.0.2" NEW rankzero@node1',
         'from="10.0.0.1,10.0.0.2" KEY-node2 rankzero@node2',
     ]
+
+
+def test_a_receipt_of_format_1_keeps_its_settings_wheels_members_and_bans(tmp_path):
+    """The file is what site wrote on the Molecule scenario's node2. It must stay readable as it is."""
+    receipt = formats.load(Path(__file__).with_name("receipt-format-1.json"))
+    hosts = fleet.hosts(["node2"], [{"user": "ann", "store": str(tmp_path)}], [facts(2, receipt=receipt)], [])
+    made = plan.make(hosts, ["node1", "node2"], False, True, print)
+    again = made["hosts"]["node2"]["receipt"]
+    assert [again[part] for part in ("settings", "lock", "banned")] == [
+        receipt[p] for p in ("settings", "lock", "banned")
+    ]
+    assert made["members"][0] == receipt["members"][0]
