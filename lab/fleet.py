@@ -94,7 +94,8 @@ class Fleet:
         return _capture(["ssh", "-F", str(self.ssh_config), host, command], None)
 
     def playbook(self, playbook: str, *arguments: str) -> subprocess.CompletedProcess[str]:
-        plain = {**ansible_environment(), "ANSIBLE_FORCE_COLOR": "false"}  # Molecule turns it on
+        # Molecule turns both on for everything that it starts.
+        plain = {**ansible_environment(), "ANSIBLE_FORCE_COLOR": "false", "ANSIBLE_DISPLAY_FAILED_STDERR": "false"}
         return _capture(["ansible-playbook", "-i", str(self.inventory), playbook, *arguments], plain)
 
     def _start(self, host: str, image: str, options: Sequence[str]) -> str:
