@@ -13,8 +13,13 @@ from ansible.utils.display import Display
 from ..module_utils.errors import Refusal
 
 
-class _ModuleFailure(Exception):
-    """Carries the result of a module that failed without a Refusal, for Ansible to show."""
+class _ModuleFailure(Refusal):
+    """A module failed without a Refusal of its own. Unless the action deals with it, Ansible shows the result."""
+
+    def __init__(self, module: str, result: dict[str, Any]) -> None:
+        detail = f"{result.get('msg') or 'It crashed.'} {result.get('module_stderr', '')}".strip()
+        super().__init__(f"The module {module} failed.", detail, "Run again with -vvv to see where.")
+        self.module_result = result
 
 
 class Action(ActionBase):
@@ -26,10 +31,10 @@ class Action(ActionBase):
         self.host = str(self.variables["inventory_hostname"])
         try:
             return {"changed": False, **self.act(**plain(self._task.args))}
+        except _ModuleFailure as failure:
+            return failure.module_result
         except Refusal as refusal:
             return {"failed": True, "msg": str(refusal.on(refusal.host or self.host))}
-        except _ModuleFailure as failure:
-            return {**failure.args[0]}
         finally:
             self._remove_tmp_path(self._connection._shell.tmpdir)
 
@@ -42,7 +47,7 @@ class Action(ActionBase):
             return result
         if "problem" in result:
             raise Refusal(result["problem"], result["cause"], result["remedy"], result.get("host", ""))
-        raise _ModuleFailure(result)
+        raise _ModuleFailure(module, result)
 
     def remote_path(self, name: str) -> str:
         """A name in the task's temporary folder on the host."""
