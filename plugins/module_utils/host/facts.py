@@ -15,7 +15,7 @@ from typing import Any
 from .. import commands, digests
 from ..build import job
 from ..errors import Refusal
-from ..journal import preparation
+from ..journal import preparation, store
 from ..loader import cache
 from ..paths import escape
 from ..scan.copies import find_copies
@@ -35,7 +35,7 @@ def gather(prefix: str, user: str, connecting_user: str, interface: str, named_p
     places = {
         "prefix": prefix,
         "builds": job.BUILDS,
-        "quarantine": "/var/lib/rankzero",
+        "quarantine": store.FOLDER,
         "system": "/usr",
         "transfers": pwd.getpwnam(connecting_user).pw_dir,
     }

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import contextlib
-import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from .. import digests
 from ..changes import Entry, Removal
 from ..errors import Refusal
 from . import activation, linker, operation, purge
@@ -46,8 +46,8 @@ def switch(
 def _require_expected(expect: Mapping[str, str]) -> None:
     for path, expected in expect.items():
         digest = ""
-        with contextlib.suppress(FileNotFoundError), open(path, "rb") as file:
-            digest = hashlib.sha256(file.read()).hexdigest()
+        with contextlib.suppress(FileNotFoundError):
+            digest = digests.of_file(path)
         if digest != expected:
             raise Refusal(
                 f"{path} is not what the plan was made for.",

@@ -124,7 +124,7 @@ def test_a_users_records_and_links_claim_nothing_outside_their_own_folders(host)
 
 def test_a_program_keeps_the_copy_that_it_loads_and_no_other(host):
     host.sh(f"""{mpi_in("/opt/mpi-a", "/opt/mpi-b")}
-        mkdir -p ~trainer/work/build; cd ~trainer/work/build
+        mkdir -p ~trainer/project/build; cd ~trainer/project/build
         gcc -I/opt/mpi-a/include /srv/parts/job.c /opt/mpi-a/lib/libmpi.so -Wl,-rpath,/opt/mpi-a/lib -o solver
         site=~trainer/venv/lib/python3.11/site-packages; mkdir -p $site/ring-1.0.dist-info
         touch ~trainer/venv/pyvenv.cfg
@@ -134,7 +134,7 @@ def test_a_program_keeps_the_copy_that_it_loads_and_no_other(host):
     scan = host.scan()
     site = "/home/trainer/venv/lib/python3.11/site-packages"
     assert {copy["prefix"]: copy["needed_by"] for copy in scan["copies"] if copy["needed_by"]} == {
-        "/opt/mpi-a": ["/home/trainer/work/build/solver"],
+        "/opt/mpi-a": ["/home/trainer/project/build/solver"],
         "/usr/local/mpi": [f"ring (pip, {site})"],
     }
     plan = plan_of(scan)
