@@ -1,0 +1,37 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Warns, once for the fleet, of security groups and zones that would stop or slow MPI."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from ansible.utils.display import Display
+
+from ..plugin_utils import ec2_api, ec2_network
+from ..plugin_utils.action import Action
+
+
+class ActionModule(Action):
+    def act(self, port_range: Sequence[int] = ()) -> dict[str, Any]:
+        fleet = self._instances()
+        if len(fleet) < 2:
+            return {"findings": []}
+        findings = ec2_network.zone_warnings(fleet)
+        try:
+            findings += ec2_network.group_warnings(fleet, ec2_api.security_groups(fleet), port_range)
+        except ec2_api.NoAnswer as reason:
+            findings.append(f"The security groups were not checked, and the run goes on. {reason}")
+        for finding in findings:
+            Display().warning(finding)
+        return {"findings": findings}
+
+    def _instances(self) -> list[ec2_network.Instance]:
+        """The whole cluster, because the hosts that --limit leaves out still take part in jobs."""
+        groups = self.variables["groups"]
+        from_ec2 = set(groups.get("aws_ec2", ()))  # the inventory plugin puts every host into this group
+        if not from_ec2:
+            return []
+        names = [name for name in groups.get("mpi_cluster", self.variables["ansible_play_hosts"]) if name in from_ec2]
+        found = (ec2_network.instance(str(name), self.variables["hostvars"][name]) for name in names)
+        return [each for each in found if each]
