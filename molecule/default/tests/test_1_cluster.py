@@ -76,7 +76,9 @@ def test_protobuf_links_into_a_shared_object_and_round_trips(hosts):
 
 
 def test_horovodrun_trains_across_the_hosts(hosts):
-    command = "timeout 200 horovodrun -np 2 -H node1:1,node2:1 python /opt/rankzero/current/proof/ranks.py horovod"
+    # Its cache in the home folder is the user's own file, which restore would rightly leave.
+    launcher = "timeout 200 horovodrun --disable-cache -np 2 -H node1:1,node2:1"
+    command = f"{launcher} python /opt/rankzero/current/proof/ranks.py horovod"
     reports = [line.split("\t")[1:5] for line in hosts["node1"].check_output(command).splitlines() if "RANK\t" in line]
     assert sorted(report[:3] for report in reports) == [["0", "2", "node1"], ["1", "2", "node2"]]
     assert all(report[3].startswith("sum=3 ") for report in reports)
