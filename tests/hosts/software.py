@@ -79,15 +79,20 @@ def crowded():
     return images.derived("crowded", images.polluted(), _TOOLS)
 
 
-def conda_environment(fleet, host, path, *specs, owner="root"):
-    """Creates an environment from conda-forge at `path`. A spec of `--no-deps` keeps it small."""
+def conda_files(path, *specs):
+    """A cached folder that holds an environment from conda-forge, configured to live at `path`."""
 
     def create(folder):
         options = ["--yes", "--quiet", "--no-rc", "--override-channels", "--channel", "conda-forge", "--always-copy"]
         places = ["--root-prefix", _CACHE / "mamba", "--prefix", folder, "--relocate-prefix", path]
-        _check([find_micromamba(), "create", *options, *places, *specs])
+        check([find_micromamba(), "create", *options, *places, *specs])
 
-    _copy(fleet, host, _cached("conda", [path, *specs], create), path)
+    return cached("conda", [path, *specs], create)
+
+
+def conda_environment(fleet, host, path, *specs, owner="root"):
+    """Creates an environment from conda-forge at `path`. A spec of `--no-deps` keeps it small."""
+    copy(fleet, host, conda_files(path, *specs), path)
     fleet.root(host, f"chown -hR {owner}: {shlex.quote(path)}")
 
 
@@ -108,11 +113,11 @@ def pip_install(fleet, host, python, *requirements):
 
     def download(folder):
         wheels = ["--no-deps", "--only-binary=:all:", "--python-version", "3.11"]
-        _check([sys.executable, "-m", "pip", "download", *wheels, "--dest", folder, "pip", *requirements])
+        check([sys.executable, "-m", "pip", "download", *wheels, "--dest", folder, "pip", *requirements])
 
-    wheels = _cached("wheels", requirements, download)
+    wheels = cached("wheels", requirements, download)
     there = f"/var/tmp/{wheels.name}"
-    _copy(fleet, host, wheels, there)
+    copy(fleet, host, wheels, there)
     pip = f"{shlex.quote(python)} {there}/{next(wheels.glob('pip-*.whl')).name}/pip"
     options = f"--no-index --no-deps --no-compile --break-system-packages --find-links {there}"
     fleet.root(host, f"{pip} install {options} {shlex.join(requirements)}")
@@ -135,7 +140,8 @@ def rpm_packages(fleet, host):
     return "/var/tmp/rpms"
 
 
-def _cached(kind, inputs, create):
+def cached(kind, inputs, create):
+    """The folder that `create(folder)` makes, once for each list of inputs."""
     folder = _CACHE / f"{kind}-{hashlib.sha256(repr(list(inputs)).encode()).hexdigest()[:12]}"
     _CACHE.mkdir(parents=True, exist_ok=True)
     with folder.with_suffix(".lock").open("w") as lock:
@@ -148,11 +154,14 @@ def _cached(kind, inputs, create):
     return folder
 
 
-def _copy(fleet, host, folder, path):
+def copy(fleet, host, folder, path):
+    """Copies what `folder` holds to `path` on the host, owned by root."""
     archive = subprocess.run(["tar", "-cC", folder, "."], capture_output=True, check=True).stdout
     fleet.root(host, f"mkdir -p {shlex.quote(path)}; tar -x --no-same-owner -C {shlex.quote(path)}", stdin=archive)
 
 
-def _check(command):
+def check(command):
+    """Runs a command on the controller and returns its output."""
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
