@@ -1,0 +1,35 @@
+"""The hosts' modules under Python 3.9, which is what Rocky Linux 9 and Amazon Linux 2023 have."""
+
+import pytest
+
+from lab import images
+from tests.hosts import manifest, software
+from tests.hosts.support import changes
+
+PREFIX = "/opt/python39"
+
+
+@pytest.mark.long
+def test_site_verify_doctor_and_restore(fleet_of, tmp_path):
+    variables = {
+        "ansible_python_interpreter": f"{PREFIX}/bin/python3.9",
+        "rankzero_components": [],
+        "rankzero_store": str(tmp_path),  # empty, so that the build jobs run too
+    }
+    fleet = fleet_of([images.polluted()] * 2, variables=variables)
+    for host in ("node1", "node2"):
+        software.conda_environment(fleet, host, PREFIX, "python=3.9")
+    before = manifest.take(fleet, "node1")
+
+    assert "libmpi.so.40" in fleet.playbook("rankzero.stack.doctor").stdout
+    site = fleet.playbook("rankzero.stack.site")
+    assert changes(site) > 0
+    assert "Result: proven." in site.stdout
+    verify = fleet.playbook("rankzero.stack.verify")
+    assert changes(verify) == 0
+    assert "Result: proven." in verify.stdout
+    doctor = fleet.playbook("rankzero.stack.doctor")
+    assert changes(doctor) == 0
+    assert "/opt/rankzero" in doctor.stdout
+    assert changes(fleet.playbook("rankzero.stack.restore")) > 0
+    assert manifest.differences(before, manifest.take(fleet, "node1")) == []
