@@ -87,7 +87,8 @@ def hpcx_archive(both=False):
 def deep_learning_ami(fleet, host):
     """Shapes a host like AWS's Deep Learning AMI, with a working Open MPI 4 in /opt/amazon/openmpi.
 
-    That Open MPI has no libfabric component, so it uses TCP. The user's anaconda3 holds MPICH and protobuf.
+    That Open MPI has no libfabric component, so it uses TCP, and `fi_info` finds no EFA.
+    The user's anaconda3 holds MPICH and protobuf.
     """
     software.copy(fleet, host, _cached("amazon", None, _lay_out_amazon), "/opt/amazon")
     specs = ("--no-deps", "mpich=3.2.1", "libprotobuf=3.5.2")
@@ -99,13 +100,15 @@ def _lay_out_amazon(root):
     _open_mpi(root / "openmpi", "/opt/amazon/openmpi", _OPEN_MPI_4, "opal_warn_on_missing_libcuda = 0\n")
     for file in list((root / "openmpi/lib").rglob("*_ucx.so*")):
         file.unlink()
-    environment = software.conda_files("/opt/amazon/efa", "libfabric=2")
-    _take(environment, root / "efa", "libfabric", "libfabric1")
+    environment = software.conda_files("/opt/amazon/efa", "libfabric=1.22")
+    _take(environment, root / "efa", "libfabric")
     _take_libraries(environment, root / "efa", "bin/fi_info")
     plugin = root / "ofi-nccl/lib"
     plugin.mkdir(parents=True)
-    # Any shared object that loads will do: nothing here calls it.
-    shutil.copy(root / "openmpi/lib/openmpi/libompi_dbg_msgq.so", plugin / "libnccl-net-stand-in.so")
+    # Nothing calls the plugin, so any small shared object will do once it has the right soname.
+    donor = b"libompi_dbg_msgq.so"
+    content = (root / "openmpi/lib/openmpi" / donor.decode()).read_bytes()
+    (plugin / "libnccl-net-stand-in.so").write_bytes(content.replace(donor, b"libnccl-net.so".ljust(len(donor), b"\0")))
     (plugin / "libnccl-net.so").symlink_to("libnccl-net-stand-in.so")
 
 
