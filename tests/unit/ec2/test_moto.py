@@ -126,8 +126,16 @@ def test_what_is_missing_is_named(launched, play, arguments, variables, message)
 
 
 @pytest.mark.long
+def test_ssm_is_chosen_and_the_job_user_stays(launched, play):
+    """The connection plugin is loaded, and opens no session."""
+    message = "{{ [ansible_connection, ansible_aws_ssm_instance_id, ansible_aws_ssm_region, rankzero_user] }}"
+    done = play([{"ansible.builtin.debug": {"msg": message}}], "-e", "ec2_via=ssm ec2_ssm_bucket=transfer")
+    assert shown(done)[launched.second] == ["amazon.aws.aws_ssm", launched.second, REGION, "ec2-user"]
+
+
+@pytest.mark.long
 def test_tags_under_their_newer_name(tmp_path):
-    """The bundle has no amazon.aws 11.2 yet, so the inventory's expression gets that release's variable by hand."""
+    """The bundle has no amazon.aws 11.2 yet, so the inventory's expression gets that release's variable directly."""
     (expression,) = re.findall(r"ec2_user: (.*)", (INVENTORY / "cluster.aws_ec2.yml").read_text())
     variables = json.dumps({"aws_ec2_tags": {"rankzero-user": "rocky"}})
     done = ansible("ansible", "localhost", "-m", "debug", "-a", f'var="{expression}"', "-e", variables)
