@@ -15,12 +15,13 @@ from ..plugin_utils.store import Store
 
 
 class ActionModule(Action):
-    def act(self, package: dict[str, Any], store: str, jobs: int) -> dict[str, Any]:
+    def act(self, package: dict[str, Any], store: str, builder: dict[str, Any]) -> dict[str, Any]:
         label, shelf, began = Package(**package).label, Store(store), time.monotonic()
-        source = shelf.source(package["source"]) if package["source"] else None
-        job = self.call(
-            "build", package=package, state="started", source=self.send(source) if source else "", jobs=jobs
-        )
+        wanted = filter(None, [package["source"], *builder["tools"]])
+        sent = {sha256: self.send(file) for sha256 in wanted if (file := shelf.source(sha256))}
+        source = sent.pop(package["source"], "")
+        builder["tools"] = {file: sha256 for sha256, file in sent.items()}
+        job = self.call("build", package=package, state="started", source=source, builder=builder)
         while job["state"] == "running":
             minutes, seconds = divmod(round(time.monotonic() - began), 60)
             self.say(f"{self.host}: {package['name']}: {job['progress']} ({minutes}:{seconds:02})")

@@ -11,7 +11,7 @@ from ..module_utils.doctor.model import ERROR, Finding
 from ..module_utils.errors import Refusal
 from ..module_utils.paths import escape
 from ..plugin_utils import settings
-from ..plugin_utils.action import Action
+from ..plugin_utils.action import UNREACHABLE, Action
 from ..plugin_utils.doctor import report
 
 
@@ -19,13 +19,12 @@ class ActionModule(Action):
     def act(self, user: Any, prefix: Any) -> dict[str, Any]:
         try:
             given = settings.given({"rankzero_user": user or None, "rankzero_prefix": prefix})
-            connecting_user = self._last_line("id -un", as_root=False)
+            connecting_user = self.last_line("id -un", as_root=False)
             if connecting_user == "root" or not self._grants_root():
                 self._connection.set_become_plugin(None)
             result = self.call("doctor", user=given.get("user", connecting_user), prefix=escape(given["prefix"]))
         except AnsibleConnectionFailure as error:
-            remedy = "Bring it back, correct its address or user, or take it out of mpi_cluster."
-            finding = Finding("unreachable", ERROR, "It is unreachable.", " ".join(str(error).split()), remedy)
+            finding = Finding("unreachable", ERROR, "It is unreachable.", " ".join(str(error).split()), UNREACHABLE)
         except Refusal as refusal:
             finding = Finding("not-examined", ERROR, refusal.problem, refusal.cause, refusal.remedy)
         else:
@@ -34,12 +33,6 @@ class ActionModule(Action):
 
     def _grants_root(self) -> bool:
         try:
-            return self._last_line("id -u", as_root=True) == "0"
+            return self.last_line("id -u", as_root=True) == "0"
         except AnsibleError:
             return False
-
-    def _last_line(self, command: str, as_root: bool) -> str:
-        done = self._low_level_execute_command(command, sudoable=as_root)
-        if done["rc"] or not done["stdout_lines"]:
-            raise AnsibleConnectionFailure(f"Its shell ran no command. {done['stdout']} {done['stderr']}")
-        return str(done["stdout_lines"][-1]).strip()  # start-up files may print first

@@ -5,6 +5,8 @@ from __future__ import annotations
 
 from typing import Any
 
+from ansible.utils.display import Display
+
 from ..plugin_utils import fleet, plan
 from ..plugin_utils.action import Action, plain
 
@@ -19,7 +21,9 @@ class ActionModule(Action):
         )
         group = plain(self.variables["groups"].get("mpi_cluster", names))
         if purge:  # the purge role does not take over an earlier run's choice to shadow
-            given = [{"conflicts": "purge", **own} for own in given]
+            given = [{"conflicts": None, **own} for own in given]
         made = plan.make(fleet.hosts(names, given, facts, adding), group, purge, self._task.check_mode, self.say)
         self.say(*made.pop("text"))
+        for caution in made.pop("cautions"):
+            Display().warning(caution)
         return made

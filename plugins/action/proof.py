@@ -6,22 +6,30 @@ from __future__ import annotations
 from typing import Any
 
 from ..module_utils.errors import Refusal
+from ..module_utils.listing import some
 from ..plugin_utils import fleet, plan_text
 from ..plugin_utils.action import Action, plain
 
 
 class ActionModule(Action):
-    def act(self, stacks: list[dict[str, Any]], slots: list[int], timeout: int) -> dict[str, Any]:
+    def act(self, stacks: list[dict[str, Any]], slots: list[int], settings: dict[str, Any]) -> dict[str, Any]:
         names = plain(self.variables["ansible_play_batch"])
         fleet.check_nobody_dropped(names, self.variables["ansible_play_hosts_all"])
-        hosts = []
-        for name, stack, asked in zip(names, stacks, slots):
-            if (member := stack["receipt"]["member"]) != name:
-                cause = "It was renamed or cloned, or two names in the inventory lead to one machine."
-                raise Refusal(f"This host was set up as {member}.", cause, "Run rankzero.stack.site.", name)
-            hosts.append({"member": name, "slots": asked or stack["slots"], "mpi_library": stack["mpi_library"]})
-        receipt = stacks[0]["receipt"]
-        proofs = self.call("proof", prefix=receipt["settings"]["prefix"], hosts=hosts, timeout=timeout)["proofs"]
+        hosts = [
+            {
+                "name": name,
+                "slots": asked or stack["slots"],
+                **{part: stack[part] for part in ("mpi_library", "ucx_folder")},
+            }
+            for name, stack, asked in zip(names, stacks, slots)
+        ]
+        outcome = self.call("proof", settings=settings, here=self.host, hosts=hosts)
         absent = [name for name in plain(self.variables["groups"].get("mpi_cluster", [])) if name not in names]
-        self.say(*plan_text.summary(receipt, proofs, absent))
-        return {"proofs": proofs, "result": "partial" if absent else "proven"}
+        self.say(*plan_text.summary(stacks[0]["receipt"], outcome, absent))
+        if busy := outcome["busy"]:
+            cause = some([f"on {name}, {holder}" for name, holder in busy.items()], 3, "; ")
+            remedy = "Run rankzero.stack.verify when that has ended. The stack is installed and active."
+            raise Refusal(
+                "It is busy, and not proven.", f"The proof takes no GPU from others: {cause}.", remedy, some(busy)
+            )
+        return {"proofs": outcome["proofs"], "pairs": outcome["pairs"], "result": plan_text.result(outcome, absent)}

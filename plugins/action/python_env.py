@@ -13,7 +13,7 @@ class ActionModule(Action):
     def act(self, environment: dict[str, Any], store: str, state: str) -> dict[str, Any]:
         path = environment["path"]
         if state == "sealed":
-            contents = {name: environment[name] for name in ("extensions", "imports")}
+            contents = {name: environment[name] for name in ("extensions", "imports", "variables")}
             return self.call("python_env", path=path, state=state, **contents)
         if self.call("python_env", path=path, state="queried")["filled"]:  # by a run whose build then failed
             return {}

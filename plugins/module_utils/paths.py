@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from pathlib import Path
 
 _ESCAPE = re.compile(rb"\\(?:\\|x([0-9a-f]{2}))")
 
@@ -20,3 +21,8 @@ def unescape(text: str) -> str:
 def within(path: str, folder: str) -> bool:
     """Whether `path` is `folder` or lies below it. Both are normalised and absolute."""
     return path == folder or path.startswith(folder.rstrip("/") + "/")
+
+
+def nearest(path: str | Path) -> Path:
+    """`path`, or the deepest of its parents that exists."""
+    return next(each for each in (Path(path), *Path(path).parents) if each.exists())

@@ -22,10 +22,10 @@ options:
     description: The source archive on the host.
     type: str
     default: ""
-  jobs:
-    description: Compilers at once; 0 decides by cores and memory.
-    type: int
-    default: 0
+  builder:
+    description: What this host contributes, such as the number of compilers at once and its CUDA toolkit.
+    type: dict
+    default: {}
 """
 
 from typing import Any
@@ -33,20 +33,21 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.build.job import Job
+from ..module_utils.build.workshop import Builder
 from ..module_utils.errors import answer
 from ..module_utils.stack.package import Package
 
 _SECONDS_BETWEEN_REPORTS = 20
 
 
-def run(package: dict[str, Any], state: str, source: str, jobs: int) -> dict[str, Any]:
+def run(package: dict[str, Any], state: str, source: str, builder: dict[str, Any]) -> dict[str, Any]:
     wanted = Package(**package)
-    job = Job(wanted.label)
+    job = Job(wanted.prefix, wanted.label)
     if state == "absent":
         job.remove()
         return {"changed": True}
     if state == "started":
-        job.start(wanted, source, jobs)
+        job.start(wanted, source, Builder(**builder))
     return {"changed": state == "started", **job.wait(_SECONDS_BETWEEN_REPORTS)}
 
 
@@ -55,7 +56,7 @@ def main() -> None:
         "package": {"type": "dict", "required": True},
         "state": {"type": "str", "required": True, "choices": ["started", "watched", "absent"]},
         "source": {"type": "str", "default": ""},
-        "jobs": {"type": "int", "default": 0},
+        "builder": {"type": "dict", "default": {}},
     }
     answer(AnsibleModule(options), run)
 

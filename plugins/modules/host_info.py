@@ -9,26 +9,13 @@ description:
   - Used by the collection's roles. Its options and results are no public interface.
 author: The Rankzero authors
 options:
-  prefix:
-    description: The stack's folder.
-    type: str
-    required: true
-  user:
-    description: The job user.
-    type: str
+  settings:
+    description: The normalised variables.
+    type: dict
     required: true
   connecting_user:
     description: The user whose home folder receives transfers.
     type: str
-    required: true
-  interface:
-    description: The network interface, or empty for that of the default route.
-    type: str
-    required: true
-  named_paths:
-    description: Paths that the user named for the purge.
-    type: list
-    elements: str
     required: true
 """
 
@@ -46,11 +33,8 @@ def run(**options: Any) -> dict[str, Any]:
 
 def main() -> None:
     options = {
-        "prefix": {"type": "str", "required": True},
-        "user": {"type": "str", "required": True},
+        "settings": {"type": "dict", "required": True},
         "connecting_user": {"type": "str", "required": True},
-        "interface": {"type": "str", "required": True},
-        "named_paths": {"type": "list", "elements": "str", "required": True},
     }
     answer(AnsibleModule(options, supports_check_mode=True), run)
 

@@ -9,18 +9,9 @@ description:
   - Used by the collection's roles. Its options and results are no public interface.
 author: The Rankzero authors
 options:
-  prefix:
-    description: The stack's folder.
-    type: str
-    required: true
-  user:
-    description: The job user.
-    type: str
-    required: true
-  packages:
-    description: The distribution's packages to install.
-    type: list
-    elements: str
+  ground:
+    description: The prefix, the job user, the distribution's packages and the ssh key, as the plan has them.
+    type: dict
     required: true
 """
 
@@ -30,19 +21,18 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.errors import answer
-from ..module_utils.stack import ground
+from ..module_utils.stack.ground import Ground, public_key
 
 
-def run(check_mode: bool, prefix: str, user: str, packages: list[str]) -> dict[str, Any]:
-    changed = not ground.is_prepared(prefix, user, packages) if check_mode else ground.prepare(prefix, user, packages)
-    return {"changed": changed, "public_key": ground.public_key(prefix)}
+def run(check_mode: bool, ground: dict[str, Any]) -> dict[str, Any]:
+    wanted = Ground(**ground)
+    changed = not wanted.is_prepared() if check_mode else wanted.prepare()
+    return {"changed": changed, "public_key": "" if wanted.key == "none" else public_key(wanted.prefix)}
 
 
 def main() -> None:
     options = {
-        "prefix": {"type": "str", "required": True},
-        "user": {"type": "str", "required": True},
-        "packages": {"type": "list", "elements": "str", "required": True},
+        "ground": {"type": "dict", "required": True},
     }
     module = AnsibleModule(options, supports_check_mode=True)
     answer(module, functools.partial(run, module.check_mode))

@@ -9,18 +9,18 @@ description:
   - Used by the collection's roles. Its options and results are no public interface.
 author: The Rankzero authors
 options:
-  prefix:
-    description: The stack's folder.
+  settings:
+    description: The normalised variables.
+    type: dict
+    required: true
+  here:
+    description: This host's name in the inventory.
     type: str
     required: true
   hosts:
-    description: The name, slots and MPI library of each host.
+    description: The name, slots and libraries of each host.
     type: list
     elements: dict
-    required: true
-  timeout:
-    description: Seconds that one proof may take.
-    type: int
     required: true
 """
 
@@ -32,15 +32,15 @@ from ..module_utils.errors import answer
 from ..module_utils.proof import launch
 
 
-def run(prefix: str, hosts: list[dict[str, Any]], timeout: int) -> dict[str, Any]:
-    return {"changed": False, "proofs": launch.prove(prefix, hosts, timeout)}
+def run(settings: dict[str, Any], here: str, hosts: list[dict[str, Any]]) -> dict[str, Any]:
+    return {"changed": False, **launch.prove(settings, here, {host["name"]: host for host in hosts})}
 
 
 def main() -> None:
     options = {
-        "prefix": {"type": "str", "required": True},
+        "settings": {"type": "dict", "required": True},
+        "here": {"type": "str", "required": True},
         "hosts": {"type": "list", "elements": "dict", "required": True},
-        "timeout": {"type": "int", "required": True},
     }
     answer(AnsibleModule(options), run)
 

@@ -36,6 +36,10 @@ options:
     type: list
     elements: str
     default: []
+  variables:
+    description: The environment in which they are imported.
+    type: dict
+    default: {}
 """
 
 from typing import Any
@@ -52,7 +56,7 @@ def run(path: str, state: str, **contents: Any) -> dict[str, Any]:
     if state == "filled":
         venv.create(path, contents["interpreter"], contents["wheels"])
         return {"changed": True}
-    return {"changed": venv.finish(path, contents["extensions"], contents["imports"])}
+    return {"changed": venv.finish(path, contents["extensions"], contents["imports"], contents["variables"])}
 
 
 def main() -> None:
@@ -63,6 +67,7 @@ def main() -> None:
         "wheels": {"type": "dict", "default": {}},
         "extensions": {"type": "list", "elements": "str", "default": []},
         "imports": {"type": "list", "elements": "str", "default": []},
+        "variables": {"type": "dict", "default": {}},
     }
     answer(AnsibleModule(options), run)
 

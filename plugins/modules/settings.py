@@ -5,7 +5,12 @@ DOCUMENTATION = """
 module: settings
 short_description: Read the variables and check access (internal)
 description:
-  - Normalises the C(rankzero_) variables, and checks that the host answers and grants root.
+  - Normalises the C(rankzero_) variables, and checks that the host answers and, if need be, grants root.
   - Used by the collection's roles. Its options and results are no public interface.
 author: The Rankzero authors
+options:
+  remember:
+    description: Variables that are not set keep the values of the active stack.
+    type: bool
+    default: false
 """

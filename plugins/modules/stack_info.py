@@ -13,6 +13,10 @@ options:
     description: The stack's folder.
     type: str
     required: true
+  name:
+    description: This host's name in the inventory.
+    type: str
+    required: true
 """
 
 from typing import Any
@@ -23,13 +27,14 @@ from ..module_utils.errors import answer
 from ..module_utils.stack import health
 
 
-def run(prefix: str) -> dict[str, Any]:
-    return {"changed": False, **health.examine(prefix)}
+def run(prefix: str, name: str) -> dict[str, Any]:
+    return {"changed": False, **health.examine(prefix, name)}
 
 
 def main() -> None:
     options = {
         "prefix": {"type": "str", "required": True},
+        "name": {"type": "str", "required": True},
     }
     answer(AnsibleModule(options, supports_check_mode=True), run)
 

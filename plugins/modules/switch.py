@@ -57,6 +57,10 @@ options:
         type: str
         choices: [start, guard, end]
         default: end
+  private:
+    description: Leave the loader cache alone, because the stack is for one user.
+    type: bool
+    default: false
   expect:
     description: Paths, each with the SHA-256 of its content or an empty string for none. A difference is refused.
     type: dict
@@ -120,18 +124,22 @@ def main() -> None:
             "removals": {"type": "list", "elements": "dict", "default": [], "options": REMOVAL},
             "entries": {"type": "list", "elements": "dict", "required": True, "options": ENTRY},
             "expect": {"type": "dict", "default": {}},
+            "private": {"type": "bool", "default": False},
         },
         supports_check_mode=True,
     )
     answer(module, partial(_switch, module))
 
 
-def _switch(module: AnsibleModule, removals: list[Any], entries: list[Any], expect: dict[str, str]) -> dict[str, Any]:
+def _switch(
+    module: AnsibleModule, removals: list[Any], entries: list[Any], expect: dict[str, str], private: bool
+) -> dict[str, Any]:
     outcome = switching.switch(
         [_removal(**fields) for fields in removals],
         [_entry(**fields) for fields in entries],
         _by_path(expect),
         check_mode=module.check_mode,
+        private=private,
     )
     purged, remarks = ([escape(line) for line in lines] for lines in (outcome.purged, outcome.remarks))
     diff = [{"prepared": f"to the quarantine: {line}"} for line in purged] + list(map(_diff, outcome.changes))

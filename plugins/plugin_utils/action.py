@@ -7,10 +7,13 @@ import posixpath
 from pathlib import Path
 from typing import Any
 
+from ansible.errors import AnsibleConnectionFailure
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
 from ..module_utils.errors import Refusal
+
+UNREACHABLE = "Bring it back, correct its address or user, or take it out of mpi_cluster."
 
 
 class _ModuleFailure(Refusal):
@@ -48,6 +51,13 @@ class Action(ActionBase):
         if "problem" in result:
             raise Refusal(result["problem"], result["cause"], result["remedy"], result.get("host", ""))
         raise _ModuleFailure(module, result)
+
+    def last_line(self, command: str, as_root: bool) -> str:
+        """Of a command's output: start-up files may print first."""
+        done = self._low_level_execute_command(command, sudoable=as_root)
+        if done["rc"] or not done["stdout_lines"]:
+            raise AnsibleConnectionFailure(f"Its shell ran no command. {done['stdout']} {done['stderr']}".strip())
+        return str(done["stdout_lines"][-1]).strip()
 
     def remote_path(self, name: str) -> str:
         """A name in the task's temporary folder on the host."""

@@ -20,12 +20,46 @@ class Source:
     apt: str = ""  # a distribution's source package that holds the same archive
     folder: str = ""  # in this collection
     variable: str = ""  # set if the checksum is the user's
+    holds: str = ""  # a pattern for a member of the archive, which tells that it is the right kind
 
 
 _MPICH = {
     "x86_64": "8fed465ebff269ea2ebac179a25de02671ddf8df476e0f115be089015015cfd4",
     "aarch64": "992ae6ebb0da97d49d7a67000ae8112da9a3825da1bb1e6f1d196428a0410f2d",
 }
+_MPICH_SOURCES = {
+    "4.0.3": "17406ea90a6ed4ecd5be39c9ddcbfac9343e6ab4f77ac4e8c5ebe4a3e3b6c501",
+    "4.1.2": "3492e98adab62b597ef0d292fb2459b6123bc80070a8aa0a30be6962075a12f0",
+    "4.2.3": "7a019180c51d1738ad9c5d8d452314de65e828ee240bcb2d1f80de9a65be88a8",
+    "4.3.2": "47d774587a7156a53752218c811c852e70ac44db9c502dc3f399b4cb817e3818",
+    "5.0.1": "8c1832a13ddacf071685069f5fadfd1f2877a29e1a628652892c65211b1f3327",
+    # Debian 12's repacked archive, which upstream does not serve.
+    "4.0.2": "b27039f964afeb6b8a3e009c56b441cbe368c26d6d6476ad3bb7190996875860",
+}
+# For a builder on which the distribution's package cannot be had: (program, architecture) -> version, tags, checksum.
+_TOOLS = {
+    ("cmake", "x86_64"): (
+        "3.31.10",
+        "manylinux_2_17_x86_64.manylinux2014_x86_64",
+        "2f766bb46367e5e0559fa33184653754bce044583a06014dcaebf8e6dff8a1f1",
+    ),
+    ("cmake", "aarch64"): (
+        "3.31.10",
+        "manylinux_2_17_aarch64.manylinux2014_aarch64",
+        "a4a5615f31f692c9b9aa8b365704e4b76172348af6fa40e16fea3f118bb01194",
+    ),
+    ("patchelf", "x86_64"): (
+        "0.19.3.0",
+        "manylinux1_x86_64.manylinux_2_5_x86_64.musllinux_1_1_x86_64",
+        "1668a30fcc414debbb1604cd0a361b2f28a33a0ff6e74a74bc71766ee746e21f",
+    ),
+    ("patchelf", "aarch64"): (
+        "0.19.3.0",
+        "manylinux2014_aarch64.manylinux_2_17_aarch64.musllinux_1_1_aarch64",
+        "3c1cde40c0c5769415c29bcb510c6e529a061f4e11c91d4d74c367bf566d1d0c",
+    ),
+}
+TOOLS = ("cmake", "patchelf")
 HOROVOD = Source(
     "horovod-0.28.1.tar.gz",
     "0.28.1",
@@ -68,7 +102,8 @@ _TORCHVISION = {
 # From this PyTorch release on -> the oldest and newest Python 3.N for which it has wheels and we have a source.
 _PYTHONS = {(1, 13): (9, 10), (2, 0): (9, 11), (2, 2): (9, 12), (2, 6): (9, 13), (2, 9): (10, 14)}
 OLDEST_FOR_TORCH_MPI = (2, 5)
-CPU_WHEELS = "https://download.pytorch.org/whl/cpu"
+PYTORCH_INDEX = "https://download.pytorch.org/whl"
+CPU_WHEELS = f"{PYTORCH_INDEX}/cpu"
 
 
 def numbers(version: str) -> tuple[int, ...]:
@@ -92,9 +127,21 @@ def torchvision_for(pytorch: str) -> str:
     return f"0.{minor + 15}.{patch + 1 if minor == 0 else patch}"
 
 
-def mpich(arch: str) -> Source:
+def mpich_wheel(arch: str) -> Source:
     file = f"mpich-5.0.2-py3-none-manylinux_2_28_{arch}.whl"
     return Source(file, "5.0.2", _MPICH[arch], requirement="mpich==5.0.2")
+
+
+def mpich_source(version: str, sha256: str) -> Source:
+    version, sha256, variable = _pick("mpich", _MPICH_SOURCES, version, sha256)
+    file = f"mpich-{version}.tar.gz"
+    url = f"https://www.mpich.org/static/downloads/{version}/{file}"
+    return Source(file, version, sha256, url, apt="mpich", variable=variable, holds=r"[^/]+/configure")
+
+
+def tool(name: str, arch: str) -> Source:
+    version, tags, sha256 = _TOOLS[name, arch]
+    return Source(f"{name}-{version}-py3-none-{tags}.whl", version, sha256, requirement=f"{name}=={version}")
 
 
 def protobuf(version: str, sha256: str) -> Source:

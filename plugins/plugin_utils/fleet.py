@@ -1,9 +1,7 @@
-"""The hosts of a run, what must hold among them, and the list of members."""
+"""The hosts of a run, and what must hold among them."""
 
 from __future__ import annotations
 
-import re
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -23,6 +21,10 @@ class Host:
     def receipt(self) -> Mapping[str, Any]:
         return self.facts["receipt"] or {}
 
+    @property
+    def fabric(self) -> str:
+        return str(self.facts["fabric"] if self.settings["fabric"] == "auto" else self.settings["fabric"])
+
 
 def hosts(
     names: Sequence[str], given: Sequence[Settings], facts: Sequence[Mapping[str, Any]], adding: Sequence[str] | None
@@ -32,7 +34,7 @@ def hosts(
         return [Host(name, variables.complete(own), found) for name, own, found in zip(names, given, facts)]
     earlier: list[Settings] = [found["receipt"]["settings"] if found["receipt"] else {} for found in facts]
     active = next((each for each in earlier if each), {})
-    shared = {name: value for name, value in active.items() if variables.VARIABLES[name].defines_stack}
+    shared = {name: value for name, value in active.items() if name in variables.FLEET_WIDE}
     wanted = {"components": sorted({*active.get("components", ()), *adding})}
     layers = zip(names, earlier, given, facts)
     return [Host(name, variables.complete(shared, old, own, wanted), found) for name, old, own, found in layers]
@@ -50,44 +52,39 @@ def check_nobody_dropped(present: Sequence[str], expected: Sequence[str]) -> Non
 
 def check_alike(fleet: Sequence[Host]) -> None:
     first = fleet[0]
-    shared = [name for name, variable in variables.VARIABLES.items() if variable.defines_stack or name == "store"]
-    for host in fleet[1:]:
-        for name in shared:
+    for host in fleet:
+        for name in host.facts["missing_folders"]:
+            cause = f"{host.settings[name]} is no folder here."
+            raise Refusal(f"rankzero_{name} leads nowhere.", cause, "Install it there, or correct the path.", host.name)
+        for name in (*variables.FLEET_WIDE, "store"):
             if host.settings[name] != first.settings[name]:
                 cause = f"It is {host.settings[name]!r} here, and {first.settings[name]!r} on {first.name}."
                 remedy = "Set it once, for the whole of mpi_cluster."
                 raise Refusal(f"rankzero_{name} differs between hosts.", cause, remedy, host.name)
-        if (arch := host.facts["platform"]["arch"]) != first.facts["platform"]["arch"]:
-            cause = f"This host is {arch} and {first.name} is not; one MPI job cannot span both."
-            raise Refusal("The fleet mixes architectures.", cause, "Use one inventory for each.", host.name)
+        own, theirs = (each.facts["platform"]["adopted"] for each in (host, first))
+        if any(own.get(part) != theirs.get(part) for part in ("family", "version")):
+            cause = f"It has {own.get('version', 'none')}, and {first.name} has {theirs.get('version', 'none')}."
+            remedy = "Install the same release on every host, or let the stack bring its own."
+            raise Refusal("The MPI to adopt differs between hosts.", cause, remedy, host.name)
 
 
-def members(fleet: Sequence[Host], group: Sequence[str]) -> list[dict[str, Any]]:
-    """In the inventory's order. One that is in the group but not in this run keeps its entry from the receipts."""
-    known = {each["name"]: each for host in fleet for each in host.receipt.get("members", ()) if each["name"] in group}
-    known |= {host.name: _member(host, known.get(host.name, {})) for host in fleet}
-    found = [known[name] for name in dict.fromkeys((*group, *known)) if name in known]
-    addresses = Counter(each["address"] for each in found)
-    for each in found:
-        name, address = each["name"], each["address"]
-        if not re.fullmatch(r"\w[\w.-]*", name, re.ASCII):
-            cause = "It goes into the hostfile, /etc/hosts and ssh's settings, which take letters, digits and . _ -"
-            raise Refusal("This name is no host name.", cause, "Rename it, and connect through ansible_host.", name)
-        if found[1:] and (addresses[address] > 1 or address.startswith("127.")):
-            remedy = "List each machine once, and set rankzero_interface to the network that the hosts share."
-            raise Refusal("It has no address of its own.", f"{address} is not this host's alone.", remedy, name)
-        if found[1:] and not each["host_keys"]:
-            cause = "`sshd -T` names no host key."
-            raise Refusal("The other hosts cannot start ranks here.", cause, "Install and start sshd.", name)
-    return found
-
-
-def _member(host: Host, earlier: Mapping[str, Any]) -> dict[str, Any]:
-    return {
-        "name": host.name,
-        "user": host.facts["account"]["name"],
-        "address": host.facts["address"],
-        "slots": host.settings["slots"] or host.facts["slots"],
-        "public_key": earlier.get("public_key", "(made by the first run)"),
-        **host.facts["sshd"],
-    }
+def sharers(fleet: Sequence[Host], absent: Sequence[str]) -> dict[str, list[Host]]:
+    """For each host, all that see its prefix, the one that writes it first. That stays the same from run to run."""
+    groups: dict[str, list[Host]] = {}
+    for host in fleet:
+        groups.setdefault(host.facts["prefix_identity"], []).append(host)
+    for group in groups.values():
+        earlier = group[0].receipt.get("hosts", [])
+        if earlier[1:] and (missing := [name for name in earlier if name in absent]):
+            cause = f"It shares {group[0].settings['prefix']} with {group[0].name}, so any change reaches both."
+            raise Refusal("It cannot be left out of this run.", cause, "Add it to --limit.", missing[0])
+        group.sort(key=lambda host: host.name not in earlier[:1])
+        for host in group:
+            if (host.facts["platform"], host.settings["user"]) != (
+                group[0].facts["platform"],
+                group[0].settings["user"],
+            ):
+                cause = f"It shares {host.settings['prefix']} with {group[0].name}, whose platform or job user differs."
+                remedy = "Put rankzero_prefix on a local disk, or use one inventory and prefix for each platform."
+                raise Refusal("One prefix cannot hold two stacks.", cause, remedy, host.name)
+    return {host.name: group for group in groups.values() for host in group}

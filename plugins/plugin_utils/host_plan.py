@@ -2,37 +2,37 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import asdict
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from ..module_utils.build.recipes.table import RECIPES
 from ..module_utils.errors import Refusal
 from ..module_utils.host import platforms
+from ..module_utils.host.hardware import INFINIBAND
 from ..module_utils.stack import receipt
-from ..module_utils.stack.package import Package
-from . import generation, purge_policy
+from . import generation, membership, mpi_choice, origins, purge_policy, tuning
+from .environment import HEADER, Environment
 from .fleet import Host
+from .generation import Generation
+from .membership import Member
+from .purge_policy import PurgePlan
 from .settings import REMEMBERED
 from .stack import Stack
+from .work import Work
 
 # Another MPI under one of these names is a conflict even on a host that never had one.
-_OTHER_MPIS = ("libmpi.so.1", "libmpi.so.20", "libmpi.so.40", "libmpich.so.12")
-_COMMANDS = {"mpicc": "mpi", "mpiexec": "mpi", "mpirun": "mpi", "protoc": "protobuf", "python": "python"}
-_IMPORTS = {"pytorch": "torch", "horovod": "horovod.torch", "torch_mpi": "torch_mpi", "torchvision": "torchvision"}
-_WHEEL_MEGABYTES = 250  # the CPU build of PyTorch and its dependencies, until the lock tells
-_UNPACKED = 5  # an environment with its compiled files, against its wheels
-_SYSTEM_MEGABYTES = 500  # compilers and build tools
+_MPI_SONAMES = ("libmpi.so.1", "libmpi.so.12", "libmpi.so.20", "libmpi.so.40", "libmpich.so.12")
+_COMMANDS = {"mpicc": "mpi", "mpiexec": "mpi", "protoc": "protobuf", "python": "python"}
 
 
-def conflicts(hosts: Sequence[Host], purging: bool) -> dict[str, purge_policy.PurgePlan]:
+def conflicts(hosts: Sequence[Host], purging: bool) -> dict[str, PurgePlan]:
     scans = {host.name: host.facts["scan"] for host in hosts}
     return purge_policy.decide_fleet(scans, {host.name: _policy(host, purging) for host in hosts})
 
 
 def _policy(host: Host, purging: bool) -> purge_policy.Policy:
     settings, platform = host.settings, host.facts["platform"]
-    chosen = ["mpich"] if settings["mpich_source"] == "distribution" else []
+    chosen = ["mpich"] if (settings["mpi"], settings["mpich_source"]) == ("mpich", "distribution") else []
     return purge_policy.Policy(
         mode=settings["conflicts"] if purging else "shadow",
         keep=settings["purge_keep"],
@@ -41,105 +41,139 @@ def _policy(host: Host, purging: bool) -> purge_policy.Policy:
         user=settings["user"],
         chosen_packages=platforms.package_names(platforms.find(platform["release"], platform["arch"]), chosen),
         protobuf="protobuf" in settings["components"],
+        chosen_folder=platform["adopted"].get("real_prefix", ""),
+        chosen_library=platform["adopted"].get("library", ""),
     )
 
 
+@dataclass(frozen=True)
+class Cluster:
+    """What is decided for the fleet as a whole."""
+
+    members: Sequence[Member]
+    purges: Mapping[str, PurgePlan]
+    sharers: Mapping[str, Sequence[Host]]
+    new_accounts: Mapping[str, Mapping[str, Any]]
+    mixed: bool
+
+
 class HostPlan:
-    def __init__(self, host: Host, stack: Stack, purge: purge_policy.PurgePlan) -> None:
-        self.host, self.stack, self.purge = host, stack, purge
-        installed = host.facts["installed"]
-        self.to_install = [package for package in stack.packages if package.path not in installed]
-        self.needs_environment = stack.environment is not None and stack.environment.path not in installed
-        self.to_build: list[Package] = []
+    """What lies in the prefix is decided for all the hosts that share it, and written by the first of them."""
 
-    @property
-    def missing_packages(self) -> list[str]:
-        wanted = self.stack.distribution_packages(self.to_build)
-        return [name for name in wanted if name in self.host.facts["missing_packages"]]
+    def __init__(self, host: Host, stack: Stack, cluster: Cluster) -> None:
+        self.host, self.stack, self._cluster = host, stack, cluster
+        self.purge, self.new_account = cluster.purges[host.name], cluster.new_accounts.get(host.name, {})
+        self._sharers = cluster.sharers[host.name]
+        self.writer = self._sharers[0].name
+        self.work = Work(host, stack, self.writer == host.name)
+        is_slurm = host.settings["launcher"] == "slurm"
+        self._pmi = mpi_choice.pmi(stack.mpi, host.settings["slurm_mpi"], host.facts["pmi_plugins"]) if is_slurm else ""
 
-    def check_room(self) -> None:
-        lock = self.stack.lock
-        wheels = sum(each["bytes"] for each in lock["wheels"]) >> 20 if lock else _WHEEL_MEGABYTES
-        wheels *= self.needs_environment
-        needs = {
-            "prefix": sum(RECIPES[each.recipe].installed_megabytes for each in self.to_install) + wheels * _UNPACKED,
-            "builds": sum(RECIPES[each.recipe].build_megabytes for each in self.to_build),
-            "quarantine": 200 if self.purge.removals else 0,
-            "system": _SYSTEM_MEGABYTES if self.missing_packages else 0,
-            "transfers": wheels + (50 if self.to_install else 0),
-        }
-        rooms = self.host.facts["room"]
-        for room in rooms.values():
-            sharing = [place for place in needs if needs[place] and rooms[place]["device"] == room["device"]]
-            needed, free = sum(needs[place] for place in sharing), room["free"] >> 20
-            if needed > free:
-                detail = ", ".join(f"{needs[place]} MB in {rooms[place]['path']}" for place in sharing)
-                raise Refusal(
-                    "There is too little disk space.",
-                    f"The run needs about {needed} MB on one file system ({detail}), and {free} MB are free.",
-                    "Free or add space there. rankzero_prefix moves the stack to another disk.",
-                    self.host.name,
-                )
+    def check(self) -> None:
+        self.work.check_packages()
+        self.work.check_room(bool(self.purge.removals))
+        settings, soname = self.host.settings, self.stack.mpi.soname
+        is_forced = not self.stack.mpi.is_linked_by_us and settings["activation"] != "module"
+        if is_forced and soname in self.purge.needed_sonames and not settings["allow_shadowing"]:
+            raise Refusal(
+                f"The stack's MPI would take the place of a {soname} that other programs need.",
+                f"It has to be first in the LD_LIBRARY_PATH of {settings['user']}; rankzero.stack.doctor lists them.",
+                "Set rankzero_allow_shadowing to true, rankzero_activation to module, or rankzero_purge_dependents.",
+                self.host.name,
+            )
 
     def to_dict(self) -> dict[str, Any]:
-        host, stack, prefix = self.host, self.stack, self.host.settings["prefix"]
-        libraries = generation.own_libraries(stack.folders, stack.versions)
-        purge, shadowing = self.purge, host.settings["conflicts"] == "shadow"
-        # A copy that stays keeps its place in the loader cache. Ours wins over it through RPATH and env.sh alone.
-        staying = [soname for path, soname in host.facts["cached"].items() if path in purge.remaining_paths]
-        not_in_cache = list(libraries) if shadowing else [*staying, *purge.needed_sonames]
-        described = generation.describe(prefix, stack.folders, libraries, not_in_cache, purge.needed_sonames)
+        host, settings = self.host, self.host.settings
+        own = {
+            **{name: host.facts[name] for name in ("account", "system_bashrc", "as_root")},
+            **self.work.to_dict(),
+            "settings": settings,
+            "writer": self.writer,
+            "ground": self._ground(),
+            "removals": [asdict(removal) for removal in self.purge.removals],
+        }
+        if self.writer != host.name:
+            return {**own, "generation": {}, "expect": {}}
+        made = self._generation()
         return {
-            **{name: host.facts[name] for name in ("account", "interface", "system_bashrc")},
-            "settings": host.settings,
-            "sources": [asdict(stack.sources[each.label]) for each in self.to_build if each.source],
-            "distribution_packages": self.missing_packages,
-            "libraries": self._stage(stack.libraries),
-            "programs": self._stage(stack.programs),
-            "environment": self._environment(),
-            "generation": described,
-            "removals": [asdict(removal) for removal in purge.removals],
-            "expect": {receipt.path(prefix): host.facts["receipt_sha256"]},
-            "receipt": self._receipt(described, libraries),
+            **own,
+            "generation": made.to_dict(),
+            "entry_points": self._entry_points(made),
+            "expect": {receipt.path(settings["prefix"]): host.facts["receipt_sha256"]},
+            "receipt": self._receipt(made),
         }
 
-    def _stage(self, packages: list[Package]) -> dict[str, list[dict[str, Any]]]:
-        lists = {"build": self.to_build, "install": self.to_install}
-        return {verb: [asdict(each) for each in packages if each in chosen] for verb, chosen in lists.items()}
-
-    def _environment(self) -> dict[str, Any]:
-        if not (self.needs_environment and self.stack.environment and self.stack.lock):
-            return {}
+    def _ground(self) -> dict[str, Any]:
+        settings, writes = self.host.settings, self.writer == self.host.name
+        has_key = writes and membership.installs_trust(settings, self._cluster.members)
         return {
-            "path": self.stack.environment.path,
-            "interpreter": self.stack.environment.options["interpreter"],
-            "wheels": {each["file"]: each["sha256"] for each in self.stack.lock["wheels"]},
-            "extensions": [each.path for each in self.stack.extensions],
-            "imports": [module for name, module in _IMPORTS.items() if name in self.stack.versions],
+            "prefix": settings["prefix"] if writes else "",
+            "user": settings["user"],
+            "new_account": self.new_account,
+            "packages": self.work.missing_packages,
+            "key": ("rotated" if settings["rotate_keys"] else "kept") if has_key else "none",
         }
 
-    def _receipt(self, described: dict[str, Any], libraries: dict[str, str]) -> dict[str, Any]:
-        stack, purge, earlier = self.stack, self.purge, self.host.receipt.get("banned", {})
-        allowed = {*libraries, *purge.remaining_sonames, *purge.remaining_paths}
-        packaged = stack.mpi.recipe == "mpich-distribution"
+    def _generation(self) -> Generation:
+        stack, not_in_cache, needed = self.stack, set(), set()
+        for host in self._sharers:
+            purge = self._cluster.purges[host.name]
+            needed |= set(purge.needed_sonames)
+            # A copy that stays keeps its place in the loader cache. Ours wins over it through RPATH and env.sh alone.
+            not_in_cache |= {soname for path, soname in host.facts["cached"].items() if path in purge.remaining_paths}
+            not_in_cache |= set(generation.own_libraries(stack) if host.settings["conflicts"] == "shadow" else ())
+        folders = [*self.host.facts["aws_libraries"], *stack.module_libraries]
+        if stack.mpi.recipe == "hpcx" and self.host.fabric == INFINIBAND:
+            folders.insert(0, f"{stack.prefix}/current/mpi/nccl/lib")  # on EFA, it would hide AWS's plugin
+        return Generation(stack, not_in_cache | needed, needed, folders, self._cluster.mixed)
 
-        def banned(*names: str) -> list[str]:
-            """An earlier run may have purged the very package that is now the stack's MPI."""
-            return sorted(name for name in set(names) - allowed if not (packaged and "libmpich" in name))
+    def _entry_points(self, made: Generation) -> dict[str, str]:
+        """The files by which users get the stack: the generation's environment, and the cluster's network."""
+        settings, members, path = self.host.settings, self._cluster.members, made.path
+        own = [each for each in members if each["name"] in {host.name for host in self._sharers}]
+        for_tools = tuning.for_mpi(self.stack.mpi, settings, members, own)
+        for_jobs = for_tools | (tuning.for_pytorch(settings, members) if self.stack.environment else {})
+        for_jobs |= {"SLURM_MPI_TYPE": self._pmi} if self._pmi else {}
+        scripts = {
+            name: f"{HEADER}. {path}/{name}\n{Environment(defaults=defaults).script(settings['prefix'])}"
+            for name, defaults in (("env.sh", for_jobs), ("tools.sh", for_tools))
+        }
+        module = replace(made.environment(path, True), defaults=for_jobs).module("The MPI stack of rankzero.stack")
+        return {**scripts, "modulefiles/rankzero": module}
 
+    def _receipt(self, made: Generation) -> dict[str, Any]:
+        stack, settings, libraries = self.stack, self.host.settings, generation.own_libraries(self.stack)
+        adopted = {name: stack.platform["adopted"].get(name, "") for name in ("library", "sha256")}
+        remembered = {name: settings[name] for name in REMEMBERED}
         return {
-            "member": self.host.name,
-            "user": self.host.settings["user"],
-            "settings": {name: self.host.settings[name] for name in REMEMBERED},
-            "generation": described["path"],
+            "hosts": [host.name for host in self._sharers],
+            "user": settings["user"],
+            "settings": {**remembered, "hpcx_source": origins.without_secrets(settings["hpcx_source"])},
+            "generation": made.path,
             "folders": stack.folders,
             "versions": stack.versions,
+            "mpi": {"family": stack.mpi.family, "pmi": self._pmi, **adopted},
+            "cuda": stack.cuda and asdict(stack.cuda),
             "lock": stack.lock,
             "commands": {name: stack.folders[part] for name, part in _COMMANDS.items() if part in stack.folders},
             "libraries": {soname: file.rpartition("/lib/")[0] for soname, file in libraries.items()},
-            "cached": [soname for soname in sorted(libraries) if f"loader/{soname}" in described["links"]],
-            "banned": {
-                "sonames": banned(*_OTHER_MPIS, *earlier.get("sonames", ()), *purge.purged_sonames),
-                "paths": banned(*earlier.get("paths", ()), *purge.purged_paths),
-            },
+            "cached": [soname for soname in sorted(libraries) if f"loader/{soname}" in made.links],
+            "banned": self._banned({*libraries, stack.mpi.soname}),
         }
+
+    def _banned(self, own: set[str]) -> dict[str, list[str]]:
+        purges, earlier = (
+            [self._cluster.purges[host.name] for host in self._sharers],
+            self.host.receipt.get("banned", {}),
+        )
+        sonames, paths = {*_MPI_SONAMES, *earlier.get("sonames", ())}, set(earlier.get("paths", ()))
+        for purge in purges:
+            own |= {*purge.remaining_sonames, *purge.remaining_paths, *purge.chosen_libraries}
+            own |= set(purge.chosen_libraries.values())
+            sonames |= set(purge.purged_sonames)
+            paths |= set(purge.purged_paths)
+        # An earlier run may have purged the very package that is now the stack's MPI.
+        own |= {
+            name for name in sonames | paths if "libmpich" in name and self.stack.mpi.recipe == "mpich-distribution"
+        }
+        return {"sonames": sorted(sonames - own), "paths": sorted(paths - own)}

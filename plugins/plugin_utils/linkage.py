@@ -22,7 +22,7 @@ def wrong_links(files: Mapping[str, Mapping[str, str | None] | None], stack: Map
                     f"{file} {problem}.",
                     f"That is what the loader decides in an ssh command, with {stack['loader_environment']}.",
                     "Run rankzero.stack.doctor to see why, and rankzero.stack.site to repair it.",
-                    stack["receipt"]["member"],
+                    stack["member"],
                 )
                 found[soname] = str(refusal)
     return list(found.values())

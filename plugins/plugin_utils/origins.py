@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 import shutil
+import tarfile
 from collections.abc import Callable, Iterator
 from http.client import HTTPException
 from pathlib import Path
@@ -12,6 +14,7 @@ from ansible.module_utils.urls import open_url
 
 from ..module_utils import digests
 from ..module_utils.errors import Refusal
+from ..module_utils.host.platforms import ARCHITECTURES
 from . import own_sources, pip
 from .catalog import Source
 from .store import Store
@@ -32,6 +35,7 @@ def obtain(source: Source, store: Store, mirror: str, from_apt: Fetch, warn: Cal
                 failures.append(f"{origin}: {error.cause if isinstance(error, Refusal) else error}")
                 continue
             if found == source.sha256:
+                _check_kind(source, file)
                 store.keep(file, f"sources/{source.sha256[:12]}-{source.file}")
                 for mismatch in wrong:
                     warn(f"{source.file} was taken from {origin}, because of a wrong checksum at {mismatch}")
@@ -45,6 +49,20 @@ def obtain(source: Source, store: Store, mirror: str, from_apt: Fetch, warn: Cal
     raise Refusal(f"{source.file} could not be downloaded.", f"Every origin failed.{cause}", f"Try later, or {place}")
 
 
+def _check_kind(source: Source, file: Path) -> None:
+    """A checksum that the user supplied says nothing about what the file is."""
+    if not source.holds:
+        return
+    try:
+        with tarfile.open(file) as archive:
+            if any(re.fullmatch(source.holds, member.name.removeprefix("./")) for member in archive):
+                return
+        cause = f"Nothing in it is named like {source.holds}."
+    except (tarfile.TarError, EOFError, OSError):
+        cause = "It is no whole tar archive. A browser may have saved a web page, or only a part."
+    raise Refusal(f"{source.file} is not the expected kind of archive.", cause, "Download the release archive again.")
+
+
 def _origins(source: Source, store: Store, mirror: str, from_apt: Fetch) -> Iterator[tuple[str, Fetch]]:
     if source.folder:
         yield "the collection", lambda file: file.write_bytes(own_sources.pack(source.folder))
@@ -53,9 +71,9 @@ def _origins(source: Source, store: Store, mirror: str, from_apt: Fetch) -> Iter
     if (placed := store.root / "sources" / source.file).exists():
         yield str(placed), lambda file: shutil.copyfile(placed, file)
     if mirror:
-        yield _without_password(mirror), lambda file: _download(f"{mirror}/{source.file}", file)
+        yield without_secrets(mirror), lambda file: _download(f"{mirror}/{source.file}", file)
     if source.url:
-        yield source.url, lambda file: _download(source.url, file)
+        yield without_secrets(source.url), lambda file: _download(source.url, file)
     if source.requirement:
         yield "pip", lambda file: _from_pip(source, file)
     if source.apt:
@@ -71,10 +89,10 @@ def _from_pip(source: Source, file: Path) -> None:
     if not source.file.endswith(".whl"):
         pip.download_source(source.requirement, source.sha256, file.parent)
         return
-    _, _, minor, arch = file.stem.rpartition("-")[2].split("_", 3)
-    pip.download_wheels(pip.Target(arch, f"2.{minor}", "3.11"), ["--no-deps", source.requirement], file.parent)
+    arch = next(arch for arch in ARCHITECTURES if file.stem.endswith(arch))
+    pip.download_wheels(pip.Target(arch, "2.28", "3.11"), ["--no-deps", source.requirement], file.parent)
 
 
-def _without_password(url: str) -> str:
+def without_secrets(url: str) -> str:
     parts = urlsplit(url)
-    return parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
+    return parts._replace(netloc=parts.netloc.rpartition("@")[2], query="").geturl()

@@ -3,75 +3,114 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from ..module_utils import digests
 from ..module_utils.errors import Refusal
-from . import fleet, plan_text
+from ..module_utils.host.hardware import EFA
+from . import cuda_choice, fleet, job_user, membership, mpi_choice, plan_text
 from .fleet import Host
-from .host_plan import HostPlan, conflicts
+from .host_plan import Cluster, HostPlan, conflicts
 from .stack import Stack
 from .store import Store
 from .wheels import Lock, Request, Wheels
 
 _STORE_MEGABYTES = 100
-_WHEELS_MEGABYTES = 500
+_WHEELS_MEGABYTES = {False: 500, True: 4000}  # without and with CUDA
+LockOf = Callable[[Request], "Lock | None"]
 
 
 def make(
     hosts: Sequence[Host], group: Sequence[str], purging: bool, check_mode: bool, say: Callable[[str], None]
 ) -> dict[str, Any]:
     fleet.check_alike(hosts)
-    members = fleet.members(hosts, group)
+    absent = [name for name in group if name not in {host.name for host in hosts}]
+    if absent and any(host.settings["rotate_keys"] for host in hosts):
+        cause = "It would not learn the new keys, and its own would stay."
+        raise Refusal("Keys cannot be rotated without it.", cause, "Run without --limit.", absent[0])
     store = Store(hosts[0].settings["store"])
     wheels = Wheels(store, say)
     locks = [host.receipt["lock"] for host in hosts if host.receipt.get("lock")]
-    purges = conflicts(hosts, purging)
     report_only = any(host.settings["conflicts"] == "report" for host in hosts)
-
-    def draft(lock_of: Callable[[Request], Lock | None]) -> list[HostPlan]:
-        stacks: dict[str, Stack] = {}
-        plans = []
-        for host in hosts:
-            platform = digests.key(host.facts["platform"])
-            if platform not in stacks:
-                with _on(host):
-                    stacks[platform] = Stack(host.settings, host.facts["platform"], lock_of)
-            plans.append(HostPlan(host, stacks[platform], purges[host.name]))
-        _choose_builders(plans, store)
-        for plan in () if report_only else plans:
-            plan.check_room()
-        return plans
+    cuda = None if report_only else cuda_choice.choose(hosts, bool(absent))
 
     # The first draft downloads nothing, so that a refusal comes at once.
-    plans = draft(lambda request: wheels.known(request, locks))
-    if not report_only and any(plan.to_build or plan.needs_environment for plan in plans):
-        unlocked = any(plan.stack.request and not plan.stack.lock for plan in plans)
-        store.check(_STORE_MEGABYTES + _WHEELS_MEGABYTES * unlocked)
+    stacks = _stacks(hosts, cuda, lambda request: wheels.known(request, locks))
+    cluster = _cluster(hosts, group, absent, stacks, purging)
+    plans = _plans(hosts, stacks, cluster, store, report_only)
+    unlocked = any(stack.request and not stack.lock for stack in stacks.values())
+    if not report_only and any(plan.work.to_build or plan.work.needs_environment for plan in plans):
+        store.check(_STORE_MEGABYTES + _WHEELS_MEGABYTES[cuda is not None] * unlocked)
     if not (check_mode or report_only):
-        plans = draft(lambda request: wheels.known(request, locks) or wheels.resolve(request))
-        for stack, plan in {plan.stack: plan for plan in plans if plan.needs_environment}.items():
+        if unlocked:
+            stacks = _stacks(hosts, cuda, lambda request: wheels.known(request, locks) or wheels.resolve(request))
+            plans = _plans(hosts, stacks, cluster, store, report_only)
+        for stack, plan in {plan.stack: plan for plan in plans if plan.work.needs_environment}.items():
             if stack.request and stack.lock:
                 with _on(plan.host):
                     wheels.fetch(stack.request, stack.lock)
-    absent = [name for name in group if name not in purges]
+    on_efa = mpi_choice.efa_warning(hosts[0].settings) if any(host.fabric == EFA for host in hosts) else ""
     return {
         "hosts": {plan.host.name: plan.to_dict() for plan in plans},
-        "members": members,
+        "members": cluster.members,
+        "check_mode": check_mode,
         "report_only": report_only,
         "text": plan_text.describe(plans, absent, report_only),
+        "cautions": [text for text in (on_efa, job_user.uid_warning(cluster.members)) if text],
     }
 
 
+def _stacks(hosts: Sequence[Host], cuda: cuda_choice.Cuda | None, lock_of: LockOf) -> dict[str, Stack]:
+    """Hosts of one platform get the same object."""
+    made: dict[str, Stack] = {}
+    platforms = {host.name: digests.key(host.facts["platform"]) for host in hosts}
+    fabric = min(host.fabric for host in hosts)
+    for host in hosts:
+        if platforms[host.name] not in made:
+            with _on(host):
+                made[platforms[host.name]] = Stack(host.settings, host.facts["platform"], lock_of, cuda, fabric)
+    return {name: made[platform] for name, platform in platforms.items()}
+
+
+def _cluster(
+    hosts: Sequence[Host], group: Sequence[str], absent: Sequence[str], stacks: Mapping[str, Stack], purging: bool
+) -> Cluster:
+    members = membership.members(hosts, group)
+    new_accounts = job_user.new_accounts(hosts, members)
+    for member in members:
+        member |= {"mpi": stacks[member["name"]].folders["mpi"]} if member["name"] in stacks else {}
+        member |= {"uid": new_accounts[member["name"]]["uid"]} if member["name"] in new_accounts else {}
+    mixed = len({member["mpi"] for member in members}) > 1
+    return Cluster(members, conflicts(hosts, purging), fleet.sharers(hosts, absent), new_accounts, mixed)
+
+
+def _plans(
+    hosts: Sequence[Host], stacks: Mapping[str, Stack], cluster: Cluster, store: Store, report_only: bool
+) -> list[HostPlan]:
+    plans = []
+    for host in hosts:
+        with _on(host):
+            plans.append(HostPlan(host, stacks[host.name], cluster))
+    if not report_only:
+        _choose_builders(plans, store)
+        for plan in plans:
+            plan.check()
+    return plans
+
+
 def _choose_builders(plans: Sequence[HostPlan], store: Store) -> None:
-    """One host builds each missing artifact: one where that job is already under way, else the first that needs it."""
-    wanted = {package.label: package for plan in plans for package in plan.to_install}
+    """One host builds each missing artifact: one where that job is already under way, else the first that can."""
+    wanted = {package.label: package for plan in plans for package in plan.work.to_install}
     for label, package in wanted.items():
         if store.artifact(label) is None:
-            candidates = [plan for plan in plans if package in plan.to_install]
-            under_way = [plan for plan in candidates if label in plan.host.facts["building"]]
-            (under_way or candidates)[0].to_build.append(package)
+            needy = [plan.work for plan in plans if package in plan.work.to_install]
+            if not (able := [work for work in needy if work.can_build(package)]):
+                cause = f"It is compiled for GPUs, and no such host has nvcc {package.options['cuda'] or 'that fits'}."
+                remedy = "Install that CUDA toolkit on one of them, and name its folder in rankzero_cuda_home."
+                raise Refusal(f"No host of this platform can build {package.name}.", cause, remedy, needy[0].host.name)
+            under_way = [work for work in able if label in work.host.facts["building"]]
+            (under_way or able)[0].to_build.append(package)
 
 
 @contextlib.contextmanager

@@ -8,6 +8,7 @@ from typing import Any
 
 from ..module_utils.changes import Removal
 from ..module_utils.errors import Refusal
+from ..module_utils.listing import some
 from ..module_utils.paths import within
 from ..module_utils.scan.model import Copy, Part, Scan
 from ..module_utils.scan.signatures import AWS_FOLDER, PROTOBUF
@@ -35,6 +36,8 @@ class Policy:
     user: str = "root"
     chosen_packages: Sequence[str] = ()  # the distribution's packages that are the stack's MPI
     protobuf: bool = True
+    chosen_folder: str = ""  # of an MPI that the stack adopts
+    chosen_library: str = ""
 
 
 @dataclass(frozen=True)
@@ -64,6 +67,7 @@ class PurgePlan:
     remaining_paths: list[str]
     remaining_sonames: list[str]
     needed_sonames: list[str]  # remaining ones that the stack must not shadow, since a program that stays loads them
+    chosen_libraries: Mapping[str, str]  # path -> soname
 
 
 def decide(scan: dict[str, Any], policy: Policy) -> PurgePlan:
@@ -132,12 +136,21 @@ class _Judge:
             remaining_paths=sorted(remaining),
             remaining_sonames=sorted(set(remaining.values())),
             needed_sonames=sorted(set(self._libraries(needed).values())),
+            chosen_libraries=self._libraries(
+                part.id for copy in self._scan.copies if self._is_adopted(copy) for part in copy.parts
+            ),
         )
 
     def _no_conflict(self, copy: Copy) -> str:
-        if any(self._is_chosen(part) for part in copy.parts):
+        if self._is_adopted(copy) or any(self._is_chosen(part) for part in copy.parts):
             return "it is the chosen MPI"
         return "the stack has no protobuf of its own" if copy.kind == PROTOBUF and not self._policy.protobuf else ""
+
+    def _is_adopted(self, copy: Copy) -> bool:
+        """A prefix such as /usr/local may hold other copies besides."""
+        folder = self._policy.chosen_folder
+        is_inside = folder not in ("", "/", "/usr", "/usr/local") and within(copy.prefix, folder)
+        return copy.kind != PROTOBUF and (is_inside or self._policy.chosen_library in copy.paths)
 
     def _is_chosen(self, part: Part) -> bool:
         return part.owner in ("dpkg", "rpm") and part.name.partition(":")[0] in self._policy.chosen_packages
@@ -246,6 +259,4 @@ def _refuse_running(host: str, parts: Sequence[Part]) -> None:
 
 
 def _listing(names: Iterable[str], most: int | None = _MOST_NAMES) -> str:
-    unique = sorted(set(names))
-    shown = unique[:most]
-    return ", ".join(shown) + (f" and {len(unique) - len(shown)} more" if len(shown) < len(unique) else "")
+    return some(sorted(names), most)

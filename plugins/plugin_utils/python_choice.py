@@ -8,7 +8,8 @@ from typing import Any
 
 from ..module_utils.errors import Refusal
 from ..module_utils.host.platforms import Distribution
-from . import catalog, pip
+from . import catalog, catalog_cuda, pip
+from .cuda_choice import Cuda
 from .settings import Settings
 from .wheels import Request
 
@@ -20,10 +21,6 @@ _ALWAYS = ("mpi4py", "pip", "wheel", "setuptools<80", "cffi", "cloudpickle", "pa
 class Python:
     series: str
     source: catalog.Source | None  # None: the distribution's package
-
-
-def is_wanted(settings: Settings) -> bool:
-    return bool(set(settings["components"]) - {"protobuf"})
 
 
 def pytorch_version(settings: Settings) -> str:
@@ -50,15 +47,25 @@ def choose(settings: Settings, distribution: Distribution) -> Python:
     return Python(catalog.series(version), source)
 
 
-def request(settings: Settings, platform: Mapping[str, Any], python: Python) -> Request:
+def request(settings: Settings, platform: Mapping[str, Any], python: Python, cuda: Cuda | None) -> Request:
     pytorch = pytorch_version(settings)
     release = catalog.numbers(pytorch)[:2]
-    requirements = [f"torch=={pytorch}", "numpy<2" if release <= (2, 2) else "numpy", *_ALWAYS]
+    torch, index = _pytorch_build(pytorch, settings["pytorch_index_url"], platform["arch"], cuda)
+    requirements = [torch, "numpy<2" if release <= (2, 2) else "numpy", *_ALWAYS]
     requirements += ["setuptools<70"] if release <= (2, 1) else []  # their build helper imports what 70 dropped
     torchvision = ""
     if "torchvision" in settings["components"]:
         torchvision = settings["torchvision_version"] or catalog.torchvision_for(pytorch)
         torchvision += ".0" * (torchvision.count(".") == 1)
         requirements.append("pillow")
-    index = settings["pytorch_index_url"] or ("" if platform["gpu"] else catalog.CPU_WHEELS)
     return Request(pip.Target(platform["arch"], platform["glibc"], python.series), requirements, index, torchvision)
+
+
+def _pytorch_build(version: str, own_index: str, arch: str, cuda: Cuda | None) -> tuple[str, str]:
+    """The requirement, and the index that has it."""
+    if cuda is None:
+        return f"torch=={version}", own_index or catalog.CPU_WHEELS
+    if "+" not in version and not own_index and arch == "x86_64" and cuda.build == catalog_cuda.builds(version)[0]:
+        return f"torch==={version}", ""  # PyPI's; == would also admit a +cpu build from pip's other sources
+    variant = f"cu{cuda.build.replace('.', '')}"
+    return f"torch=={version.partition('+')[0]}+{variant}", own_index or f"{catalog.PYTORCH_INDEX}/{variant}"

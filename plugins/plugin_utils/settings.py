@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import shlex
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -13,14 +14,15 @@ from .purge_policy import check_named_path
 
 Settings = dict[str, Any]
 COMPONENTS = ("protobuf", "python_env", "horovod", "pytorch_mpi", "torchvision")
+# A variable holds for one run, or the receipt keeps it: this host's own value, or one that all hosts must share.
+RUN, HOST, STACK = "run", "host", "stack"
 
 
 @dataclass(frozen=True)
 class Variable:
     read: values.Reader
     default: Any
-    # It decides what the stack is, so it is the same on every host and is kept in the receipt.
-    defines_stack: bool = False
+    scope: str = RUN
 
 
 def _paths(value: Any) -> Any:
@@ -28,38 +30,95 @@ def _paths(value: Any) -> Any:
     return values.each(lambda path: check_named_path(values.text(path)))(value or ([""] if value == "" else []))
 
 
+def _modules(value: Any) -> list[str]:
+    name = values.matching(r"\w[\w./+@=-]*", "a module's name, such as gcc/13")
+    typed = value if isinstance(value, list) else values.text(value).strip("[]").replace(",", " ")
+    return [name(word) for word in values.words(typed)]
+
+
 _component_list = values.each(values.choice(*COMPONENTS), separators=r",\s")
+_slurm_name = values.matching(r"\w[\w.,-]*", "a name that Slurm knows")
+# A default of None follows from other variables; see `complete`.
 VARIABLES = {
-    "mpi": Variable(values.choice("mpich", later=("hpcx", "existing")), "mpich", True),
-    "mpich_source": Variable(values.choice("wheel", "distribution"), "wheel", True),
-    "components": Variable(_component_list, ["horovod", "protobuf", "pytorch_mpi"], True),
-    "conflicts": Variable(values.choice("purge", "shadow", "report"), "purge"),
-    "activation": Variable(values.choice("system", later=("user", "module")), "system", True),
-    "pytorch_mpi_method": Variable(values.choice("extension", later=("source",)), "extension", True),
-    "prefix": Variable(values.prefix, "/opt/rankzero", True),
-    "protobuf_version": Variable(values.version, "3.21.12", True),
-    "protobuf_sha256": Variable(values.sha256, "", True),
-    "python_version": Variable(values.version, "", True),
-    "python_sha256": Variable(values.sha256, "", True),
-    "pytorch_version": Variable(values.version, "2.13.0", True),
-    "pytorch_index_url": Variable(values.location, "", True),
-    "torchvision_version": Variable(values.version, "", True),
-    "torchvision_sha256": Variable(values.sha256, "", True),
-    "user": Variable(values.matching(r"\w[\w.@-]*", "a user's name"), ""),
+    "components": Variable(_component_list, ["horovod", "protobuf", "pytorch_mpi"], STACK),
+    "prefix": Variable(values.prefix, "/opt/rankzero", STACK),
+    "activation": Variable(values.choice("system", "user", "module"), None, STACK),
     "store": Variable(values.folder, "~/.cache/rankzero"),
     "mirror": Variable(values.location, ""),
-    "interface": Variable(values.matching(r"[\w.-]{1,15}", "an interface's name, such as eth0"), ""),
-    "slots": Variable(values.count, 0),
     "build_jobs": Variable(values.count, 0),
-    "proof_timeout": Variable(values.count, 180),
+    "build_modules": Variable(_modules, [], STACK),
+    "manage_packages": Variable(values.switch, None, HOST),
+    # MPI
+    "mpi": Variable(values.choice("mpich", "hpcx", "existing"), "mpich", STACK),
+    "mpi_prefix": Variable(values.host_folder, "", STACK),
+    "mpich_source": Variable(values.choice("wheel", "distribution", "source"), "wheel", STACK),
+    "mpich_version": Variable(values.version, "4.3.2", STACK),
+    "mpich_sha256": Variable(values.sha256, "", STACK),
+    "mpich_device": Variable(values.choice("ch4:ofi", "ch4:ucx", "ch3:nemesis", "ch3:sock"), "ch4:ofi", STACK),
+    "mpich_libfabric": Variable(values.host_folder, "", STACK),
+    "mpich_ucx": Variable(values.host_folder, "", STACK),
+    "mpich_slurm": Variable(values.host_folder, "", STACK),
+    "mpich_cuda": Variable(values.switch, False, STACK),
+    "mpich_configure": Variable(lambda value: shlex.join(values.words(value)), "", STACK),
+    "hpcx_version": Variable(values.version, "", STACK),
+    "hpcx_source": Variable(values.file_or_url, "", STACK),
+    "hpcx_sha256": Variable(values.sha256, "", STACK),
+    "hpcx_openmpi": Variable(values.choice("4", "5"), "", STACK),
+    "hpcx_accept_license": Variable(values.switch, False, STACK),
+    # Components
+    "pytorch_mpi_method": Variable(values.choice("extension", later=("source",)), "extension", STACK),
+    "protobuf_version": Variable(values.version, "3.21.12", STACK),
+    "protobuf_sha256": Variable(values.sha256, "", STACK),
+    "python_version": Variable(values.version, "", STACK),
+    "python_sha256": Variable(values.sha256, "", STACK),
+    "pytorch_version": Variable(values.version, "2.13.0", STACK),
+    "pytorch_index_url": Variable(values.location, "", STACK),
+    "torchvision_version": Variable(values.version, "", STACK),
+    "torchvision_sha256": Variable(values.sha256, "", STACK),
+    # Hardware
+    "accelerator": Variable(values.choice("auto", "cpu", "cuda"), "auto", STACK),
+    "gpu_architectures": Variable(values.each(values.gpu_architecture, separators=r",;\s"), [], STACK),
+    "cuda_home": Variable(values.host_folder, "", HOST),
+    "fabric": Variable(values.choice("auto", "efa", "infiniband", "none"), "auto", STACK),
+    # Conflicts
+    "conflicts": Variable(values.choice("purge", "shadow", "report"), None, HOST),
     "purge_keep": Variable(values.each(values.text), []),
     "purge_paths": Variable(_paths, []),
     "purge_dependents": Variable(values.switch, False),
+    "allow_shadowing": Variable(values.switch, False, HOST),
+    # The cluster
+    "user": Variable(values.matching(r"\w[\w.@-]*", "a user's name"), ""),
+    "user_uid": Variable(lambda value: int(values.matching(r"[1-9]\d{2,8}", "a number from 100 on")(value)), 0),
+    "interface": Variable(values.matching(r"[\w.-]{1,15}", "an interface's name, such as eth0"), "", HOST),
+    "slots": Variable(values.count, 0, HOST),
+    "port_range": Variable(values.port_range, [], STACK),
+    "memlock": Variable(values.memlock, "", HOST),
+    "manage_user": Variable(values.switch, None, HOST),
+    "manage_limits": Variable(values.switch, None, HOST),
+    "manage_names": Variable(values.switch, None, STACK),
+    "manage_ssh": Variable(values.switch, None, STACK),
+    "rotate_keys": Variable(values.switch, False),
+    "launcher": Variable(values.choice("ssh", "slurm"), None, STACK),
+    "slurm_account": Variable(_slurm_name, "", HOST),
+    "slurm_partition": Variable(_slurm_name, "", HOST),
+    "slurm_gpus": Variable(
+        values.matching(r"([\w.-]+:)?[1-9]\d?", "GPUs for each node, such as 4 or a100:4"), "", HOST
+    ),
+    "slurm_nodes": Variable(values.count, 2, HOST),
+    "slurm_options": Variable(values.words, [], HOST),
+    "slurm_mpi": Variable(values.matching(r"\w+", "a plugin that `srun --mpi=list` names"), "", HOST),
+    "slurm_wait": Variable(values.count, 600),
+    # The proof
+    "proof_timeout": Variable(values.count, 180),
+    "allow_tcp": Variable(values.switch, False, HOST),
+    "measure_pairs": Variable(values.switch, False),
+    "prove_torchrun": Variable(values.switch, None),
 }
 # Variables of the other playbooks, which may sit in the same inventory.
 _ELSEWHERE = ("doctor_", "quarantine_")
-# What a component role, used alone, takes over from the receipt.
-REMEMBERED = (*(name for name, each in VARIABLES.items() if each.defines_stack), "conflicts", "interface", "slots")
+# What verify, and a component role that is used alone, take over from the receipt.
+REMEMBERED = [name for name, each in VARIABLES.items() if each.scope != RUN]
+FLEET_WIDE = [name for name, each in VARIABLES.items() if each.scope == STACK]
 
 
 def given(variables: Mapping[str, Any]) -> Settings:
@@ -81,7 +140,31 @@ def complete(*layers: Settings) -> Settings:
     settings = {name: variable.default for name, variable in VARIABLES.items()}
     for layer in layers:
         settings.update(layer)
+
+    def default(name: str, value: object) -> None:
+        settings[name] = value if settings[name] is None else settings[name]
+
+    default(
+        "launcher", "slurm" if any(settings[f"slurm_{name}"] for name in ("account", "partition", "gpus")) else "ssh"
+    )
+    default("activation", "module" if settings["launcher"] == "slurm" else "system")
+    owns_hosts = settings["activation"] == "system"
+    default("conflicts", "purge" if owns_hosts else "shadow")
+    default("manage_ssh", settings["launcher"] == "ssh")
+    default("manage_limits", owns_hosts or bool(settings["memlock"]))
+    for name in ("manage_user", "manage_names", "manage_packages"):
+        default(name, owns_hosts)
     return {**settings, "store": values.folder(settings["store"])}
+
+
+def wants_python(settings: Settings) -> bool:
+    return bool(set(settings["components"]) - {"protobuf"})
+
+
+def needs_root(settings: Settings, connecting_user: str) -> bool:
+    """Apart from a prefix that the connecting user cannot write."""
+    for_the_system = any(settings[name] for name in ("manage_packages", "manage_names", "manage_limits"))
+    return for_the_system or settings["activation"] == "system" or settings["user"] != connecting_user
 
 
 def unknown(names: Iterable[str]) -> list[str]:

@@ -2,29 +2,39 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from ..module_utils import digests
 from ..module_utils.build.recipes.table import RECIPES
 from ..module_utils.errors import Refusal
 from ..module_utils.host import platforms
+from ..module_utils.stack import runtime
 from ..module_utils.stack.package import Package
-from . import catalog, own_sources, python_choice
+from . import catalog, mpi_choice, own_sources, python_choice
 from .catalog import Source
-from .settings import Settings
+from .cuda_choice import Cuda
+from .settings import Settings, wants_python
 from .wheels import Lock, Request, wheel
 
 UNRESOLVED = "unresolved"
+# These compile nothing, so hosts of different distributions share them.
+_REPACKED = ("mpich-wheel", "hpcx", "existing")
 
 
 class Stack:
     """`lock_of` gives None in check mode while the wheels are not locked; what depends on them is unresolved."""
 
     def __init__(
-        self, settings: Settings, platform: Mapping[str, Any], lock_of: Callable[[Request], Lock | None]
+        self,
+        settings: Settings,
+        platform: Mapping[str, Any],
+        lock_of: Callable[[Request], Lock | None],
+        cuda: Cuda | None = None,
+        fabric: str = "none",
     ) -> None:
-        self._settings, self.platform = settings, platform
+        self._settings, self.platform, self.cuda = settings, platform, cuda
+        self.prefix: str = settings["prefix"]
         self.distribution = platforms.find(platform["release"], platform["arch"])
         self.sources: dict[str, Source] = {}
         self.libraries: list[Package] = []  # built from source alone
@@ -34,17 +44,15 @@ class Stack:
         self.python: python_choice.Python | None = None
         self.request: Request | None = None
         self.lock: Lock | None = None
-        self.mpi = self._add_mpi()
-        self.folders = {"mpi": self.mpi.path}
+        self.mpi = mpi = mpi_choice.choose(settings, platform, cuda, fabric)
+        self.folders = {"mpi": self._add_library(mpi.name, mpi.source, mpi.recipe, mpi.options).path}
         if "protobuf" in settings["components"]:
             source = catalog.protobuf(settings["protobuf_version"], settings["protobuf_sha256"])
             self.folders["protobuf"] = self._add_library("protobuf", source).path
-        proof = self._package(
-            "proof", own_sources.describe("proof", "roles/verify/files/proof"), {"mpi": self.mpi.path}
-        )
-        self.programs.append(proof)
-        self.folders["proof"] = proof.path
-        if python_choice.is_wanted(settings):
+        proof = own_sources.describe("proof", "roles/verify/files/proof")
+        self.programs.append(self._package("proof", proof, {"mpi": self.folders["mpi"]}))
+        self.folders["proof"] = self.programs[-1].path
+        if wants_python(settings):
             self._add_python(lock_of)
 
     @property
@@ -55,23 +63,28 @@ class Stack:
     def extensions(self) -> list[Package]:
         return [package for package in self.programs if "python" in package.uses]
 
-    def distribution_packages(self, to_build: list[Package]) -> list[str]:
-        needs = {"compiler", "ssh", *(need for each in self.packages for need in RECIPES[each.recipe].runtime)}
-        needs |= {need for each in to_build for need in RECIPES[each.recipe].tools}
-        if self.python and self.python.source is None:
-            return platforms.package_names(self.distribution, {*needs, "python"}, self.python.series)
-        return platforms.package_names(self.distribution, needs - {"python-headers"})
+    @property
+    def module_libraries(self) -> list[str]:
+        """What a module's compiler built needs that compiler's libraries when it runs."""
+        return [folder for folder in self.platform["modules"].get("LD_LIBRARY_PATH", "").split(":") if folder]
 
-    def _add_mpi(self) -> Package:
-        if self._settings["mpich_source"] == "wheel":
-            return self._add_library("mpich", catalog.mpich(self.platform["arch"]), "mpich-wheel")
-        if self.distribution.family != "deb":
-            cause = "The collection knows the layout of Debian's and Ubuntu's package only."
-            raise Refusal("This distribution's MPICH is not offered.", cause, "Use rankzero_mpich_source: wheel.")
-        return self._add_library("mpich", Source("", f"from {self.distribution.name}", ""), "mpich-distribution")
+    @property
+    def mpi_environment(self) -> dict[str, str]:
+        """In which something that links the MPI can be loaded."""
+        return runtime.of(self.mpi.recipe, self.mpi.options, self.folders["mpi"]).environment(*self.module_libraries)
 
-    def _add_library(self, name: str, source: Source, recipe: str = "") -> Package:
-        self.libraries.append(self._package(name, source, {}, recipe))
+    def needs(self, to_build: list[Package]) -> set[str]:
+        """What the distribution has to supply; see host/platforms.py."""
+        found = {"compiler", *(need for each in self.packages for need in RECIPES[each.recipe].runtime)}
+        found |= {need for each in to_build for need in RECIPES[each.recipe].tools}
+        found |= {"ssh"} if self._settings["launcher"] == "ssh" else set()
+        return {*found, "python"} if self.python and self.python.source is None else found - {"python-headers"}
+
+    def package_names(self, needs: Collection[str]) -> list[str]:
+        return platforms.package_names(self.distribution, needs, self.python.series if self.python else "")
+
+    def _add_library(self, name: str, source: Source, recipe: str = "", options: Mapping[str, str] = {}) -> Package:
+        self.libraries.append(self._package(name, source, {}, recipe, options))
         self.versions[name] = source.version
         return self.libraries[-1]
 
@@ -79,34 +92,49 @@ class Stack:
         self.python = python_choice.choose(self._settings, self.distribution)
         home = self._add_library("cpython", self.python.source).path if self.python.source else "/usr"
         interpreter = f"{home}/bin/python{self.python.series}"
-        self.request = python_choice.request(self._settings, self.platform, self.python)
+        self.request = python_choice.request(self._settings, self.platform, self.python, self.cuda)
         self.lock = lock_of(self.request)
         torch = self.lock and wheel(self.lock, "torch")
         self.versions["python"] = self.python.series
         self.versions["pytorch"] = torch["version"] if torch else python_choice.pytorch_version(self._settings)
+        if self.cuda:
+            self._add_cuda(self.cuda)
         options = {"interpreter": interpreter, "torch": torch["sha256"] if torch else UNRESOLVED}
         extensions = self._extensions(self.request.torchvision, options)
-        inputs = [self.lock, interpreter, self._settings["prefix"], [each.key for each in extensions]]
+        inputs = [self.lock, interpreter, self.prefix, [each.key for each in extensions]]
         key = digests.key(inputs) if self.lock else UNRESOLVED
-        self.environment = Package("python", self.python.series, key, self._settings["prefix"], options=options)
+        self.environment = Package("python", self.python.series, key, self.prefix, options=options)
         self.folders["python"] = self.environment.path
         for extension in extensions:
             # Not part of its key: an extension depends on PyTorch, not on what else the environment holds.
             extension.uses["python"] = self.environment.path
             self.programs.append(extension)
 
-    def _extensions(self, torchvision: str, options: dict[str, str]) -> list[Package]:
-        components, mpi, found = self._settings["components"], {"mpi": self.mpi.path}, []
-        if "horovod" in components:
-            cpu = {"cpu": " ".join(self.platform["cpu"])}
-            found.append(self._package("horovod", catalog.HOROVOD, mpi, options={**options, **cpu}))
-        if "pytorch_mpi" in components:
-            found.append(
-                self._package("torch_mpi", own_sources.describe("torch_mpi", "torch_mpi"), mpi, options=options)
+    def _add_cuda(self, cuda: Cuda) -> None:
+        self.versions["cuda"] = cuda.build
+        if self.lock is None:
+            return
+        if (nccl := wheel(self.lock, f"nvidia_nccl_cu{cuda.major}")) is None:
+            raise Refusal(
+                f"PyTorch {self.versions['pytorch']} is not the build for CUDA {cuda.build} that was expected.",
+                f"Its wheel does not bring NCCL for CUDA {cuda.major}.",
+                "Name the build in rankzero_pytorch_version, such as 2.13.0+cu126.",
             )
+        self.versions["nccl"] = nccl["version"]
+
+    def _extensions(self, torchvision: str, options: dict[str, str]) -> list[Package]:
+        components, mpi, found = self._settings["components"], {"mpi": self.folders["mpi"]}, []
+        for_gpus = self.cuda.options if self.cuda else {}
+        if "horovod" in components:
+            own = {"cpu": " ".join(self.platform["cpu"]), **for_gpus}
+            own |= {"nccl": self.versions["nccl"]} if "nccl" in self.versions else {}
+            found.append(self._package("horovod", catalog.HOROVOD, mpi, options={**options, **own}))
+        if "pytorch_mpi" in components:
+            source = own_sources.describe("torch_mpi", "torch_mpi")
+            found.append(self._package("torch_mpi", source, mpi, options=options))
         if torchvision and self.lock and not wheel(self.lock, "torchvision"):
             source = catalog.torchvision(torchvision, self._settings["torchvision_sha256"])
-            found.append(self._package("torchvision", source, {}, options=options))
+            found.append(self._package("torchvision", source, {}, options={**options, **for_gpus}))
         self.versions |= {each.name: each.version for each in found}
         self.versions |= {"torchvision": torchvision} if torchvision else {}
         return found
@@ -114,12 +142,13 @@ class Stack:
     def _package(
         self, name: str, source: Source, uses: Mapping[str, str], recipe: str = "", options: Mapping[str, str] = {}
     ) -> Package:
-        recipe, prefix = recipe or name, self._settings["prefix"]
-        # The wheel is only repacked, so hosts of different distributions share it. Hydra needs that: it starts
-        # its proxy from the same path everywhere.
-        machine = ("arch",) if recipe == "mpich-wheel" else ("release", "arch", "gcc")
-        inputs = [recipe, RECIPES[recipe].revision, source.sha256, prefix, dict(uses), dict(options)]
-        key = digests.key([*inputs, [self.platform[part] for part in machine]])
-        key = UNRESOLVED if UNRESOLVED in options.values() else key
+        recipe = recipe or name
+        modules = {} if recipe in _REPACKED else self.platform["modules"]
+        machine = [self.platform[part] for part in (("arch",) if recipe in _REPACKED else ("release", "arch", "gcc"))]
+        inputs = [recipe, RECIPES[recipe].revision, source.sha256, self.prefix, dict(uses), dict(options), machine]
+        key = UNRESOLVED if UNRESOLVED in options.values() else digests.key([*inputs, *filter(None, [modules])])
         self.sources[f"{name}-{key}"] = source
-        return Package(name, source.version, key, prefix, recipe, source.sha256, dict(uses), dict(options))
+        environment = {**modules, **(self.mpi_environment if "mpi" in uses else {})}
+        return Package(
+            name, source.version, key, self.prefix, recipe, source.sha256, dict(uses), dict(options), environment
+        )

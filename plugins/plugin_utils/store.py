@@ -12,6 +12,7 @@ from typing import Any
 
 from ..module_utils import digests, formats
 from ..module_utils.errors import Refusal
+from ..module_utils.paths import nearest
 
 _REMEDY = "Make room there, or set rankzero_store to a folder that you can write."
 
@@ -21,7 +22,7 @@ class Store:
         self.root = Path(root)
 
     def check(self, megabytes: int) -> None:
-        existing = next(folder for folder in (self.root, *self.root.parents) if folder.exists())
+        existing = nearest(self.root)
         if not existing.is_dir() or not os.access(existing, os.W_OK):
             cause = f"{existing} is no folder that this user can write."
             raise Refusal(f"The store {self.root} cannot be used.", cause, _REMEDY, "localhost")

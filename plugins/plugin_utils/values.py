@@ -6,6 +6,7 @@ import difflib
 import os
 import posixpath
 import re
+import shlex
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -43,8 +44,8 @@ def matching(pattern: str, example: str) -> Reader:
 def choice(*offered: str, later: Sequence[str] = ()) -> Reader:
     def read(value: Any) -> str:
         word = text(value).lower().replace("-", "_")
-        if word in offered:
-            return word
+        if found := {word, word.replace("_", "")} & set(offered):
+            return found.pop()
         close = difflib.get_close_matches(word, offered, 1)
         absent = word.replace("_", "") in later
         cause = f"This release does not offer {word} yet." if absent else f"{word!r} is unknown."
@@ -88,6 +89,47 @@ def version(value: Any) -> str:
 
 def sha256(value: Any) -> str:
     return str(matching(r"(sha256:)?[0-9a-fA-F]{64}", "64 hexadecimal digits")(value)).lower()[-64:]
+
+
+def port_range(value: Any) -> list[int]:
+    typed = "-".join(map(str, value)) if isinstance(value, list) else text(value)
+    if isinstance(value, int):
+        raise Unfit("It is one number; YAML also reads 50000:50 as one.", "Write a range such as 50000-50200.")
+    if not typed:
+        return []
+    low, high = map(int, re.findall(r"\d+", matching(r"\[?\d{1,5} *[-:,] *\d{1,5}\]?", "50000-50200")(typed)))
+    if not 1024 <= low < high <= 65535:
+        raise Unfit("A range runs upwards, between 1024 and 65535.", "Use one such as 50000-50200.")
+    return [low, high]
+
+
+def memlock(value: Any) -> str:
+    return str(matching(r"unlimited|[1-9]\d{0,11}", "unlimited, or a number of KiB")(text(value).lower()))
+
+
+def gpu_architecture(value: Any) -> str:
+    """8.0, 80, sm_80 and 9.0a are all in use."""
+    typed = matching(r"(?i)(sm_?|compute_)?\d{1,2}\.?\d[af]?(\+ptx)?", "a compute capability, such as 8.0")(value)
+    digits = re.sub(r"\D", "", typed)
+    return f"{digits[:-1]}.{digits[-1]}"
+
+
+def words(value: Any) -> list[str]:
+    """A list, or one string that a shell would split. The order stays."""
+    try:
+        return [text(word) for word in value] if isinstance(value, list) else shlex.split(text(value))
+    except ValueError as error:
+        raise Unfit(f"{error}.", "Give it as a list, or correct its quotes.") from None
+
+
+def host_folder(value: Any) -> str:
+    plain = matching(r"/[\w./+@=-]{0,200}", "an absolute path of letters, digits and _ . + @ = -")
+    return "/" + posixpath.normpath(str(plain(value))).lstrip("/")
+
+
+def file_or_url(value: Any) -> str:
+    typed = text(value).removeprefix("file://")
+    return typed if "://" in typed else folder(typed)
 
 
 def folder(value: Any) -> str:

@@ -1,7 +1,7 @@
 """A build that outlives the connection that started it.
 
-Root supervises and owns the job's folder; the recipe runs without privileges in `work`, and reaches the log and
-the artifact only through descriptors. A job is alive while its lock is held, so a reboot reads as dead.
+The supervisor owns the job's folder. The recipe runs in `work`, never as root, and reaches the log and the artifact
+only through descriptors. A job is alive while its lock is held, so a reboot reads as dead.
 """
 
 from __future__ import annotations
@@ -19,23 +19,28 @@ from typing import IO, Any, NoReturn
 from .. import digests
 from ..stack.package import Package
 from .recipes.table import RECIPES
-from .workshop import STEP_MARK, BuildError, Workshop
+from .workshop import STEP_MARK, Builder, BuildError, Workshop
 
-BUILD_USER = "nobody"
-BUILDS = "/var/cache/rankzero/builds"
-_CCACHE = "/var/cache/rankzero/ccache"
 _PROGRESS = re.compile(rb"(?m)^" + STEP_MARK.encode() + rb"(.*)$|^\s*\[ *(\d+%)\]")
 
 
-def known() -> list[str]:
+def build_user() -> str:
+    return pwd.getpwuid(os.geteuid()).pw_name if os.geteuid() else "nobody"
+
+
+def folder(prefix: str) -> str:
+    return f"{prefix}/cache/builds" if os.geteuid() else "/var/cache/rankzero/builds"
+
+
+def known(prefix: str) -> list[str]:
     """The labels of the jobs that are running, or finished and not yet collected."""
-    labels = os.listdir(BUILDS) if os.path.isdir(BUILDS) else []
-    return [label for label in labels if Job(label).state() in ("running", "built")]
+    labels = os.listdir(folder(prefix)) if os.path.isdir(folder(prefix)) else []
+    return [label for label in labels if Job(prefix, label).state() in ("running", "built")]
 
 
 class Job:
-    def __init__(self, label: str) -> None:
-        self._folder = Path(BUILDS, label)
+    def __init__(self, prefix: str, label: str) -> None:
+        self._folder = Path(folder(prefix), label)
         self._log = self._folder / "build.log"
         self._artifact = self._folder / "artifact.tar.gz"
         self._built = self._folder / "sha256"
@@ -49,22 +54,29 @@ class Job:
                 return "running"
         return "built" if self._built.exists() else "failed"
 
-    def start(self, package: Package, source: str, jobs: int) -> None:
+    def start(self, package: Package, source: str, builder: Builder) -> None:
         self._folder.mkdir(parents=True, exist_ok=True)
         with self._log.open("ab") as log:
             if not _try_lock(log, fcntl.LOCK_EX) or self._built.exists():
                 return
             log.truncate(0)
-            work = self._folder / "work"
+            work, ccache = self._folder / "work", self._folder.parent.with_name("ccache")
             shutil.rmtree(work, ignore_errors=True)
-            for folder in (work, Path(_CCACHE)):
-                folder.mkdir(exist_ok=True)
-                shutil.chown(folder, BUILD_USER)
+            for writable in (work, ccache):
+                writable.mkdir(exist_ok=True)
+                shutil.chown(writable, build_user())
             own_source = self._folder / "source"
             if source:
                 digests.check_arrival(shutil.copyfile(source, own_source).as_posix(), package.source)
+            tools = self._folder / "tools"
+            for wheel, sha256 in builder.tools.items():
+                digests.check_arrival(wheel, sha256)
+                shutil.unpack_archive(wheel, tools, "zip")
+            for program in (*tools.glob("*.data/scripts/*"), *tools.glob("*/data/bin/*")):
+                program.chmod(0o755)
+                builder.folders.append(str(program.parent))
             if (child := os.fork()) == 0:
-                self._supervise(Workshop(package, work, own_source, jobs, _CCACHE), log)
+                self._supervise(Workshop(package, work, own_source, str(ccache), builder), log)
             os.waitpid(child, 0)
 
     def wait(self, seconds: float) -> dict[str, Any]:
@@ -114,10 +126,11 @@ class Job:
 def _work(workshop: Workshop, artifact: IO[bytes]) -> NoReturn:
     status = 1
     try:
-        account = pwd.getpwnam(BUILD_USER)
-        os.setgroups([])
-        os.setgid(account.pw_gid)
-        os.setuid(account.pw_uid)
+        if os.geteuid() == 0:
+            account = pwd.getpwnam(build_user())
+            os.setgroups([])
+            os.setgid(account.pw_gid)
+            os.setuid(account.pw_uid)
         workshop.make(RECIPES[workshop.package.recipe].build, artifact)
         status = 0
     except BuildError as error:

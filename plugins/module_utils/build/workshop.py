@@ -7,7 +7,7 @@ import shlex
 import subprocess
 import tarfile
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Union
 
@@ -33,17 +33,29 @@ class Edit:
     new: str
 
 
+@dataclass(frozen=True)
+class Builder:
+    """What the building host contributes. None of it is part of a key."""
+
+    jobs: int = 0
+    cuda_home: str = ""
+    tools: dict[str, str] = field(default_factory=dict)  # wheels of programs that it lacks, with their SHA-256
+    folders: list[str] = field(default_factory=list)  # where those programs are, once they are unpacked
+
+
 class Workshop:
-    def __init__(self, package: Package, work: Path, source: Path, jobs: int, ccache: str) -> None:
-        self.package, self.work, self.source = package, work, source
+    def __init__(self, package: Package, work: Path, source: Path, ccache: str, builder: Builder) -> None:
+        self.package, self.work, self.source, self.cuda_home = package, work, source, builder.cuda_home
         self.destdir = work / "stage"
         self.stage = self.destdir / package.path.lstrip("/")
         memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-        self.jobs = jobs or max(1, min(len(os.sched_getaffinity(0)), memory // _MEMORY_PER_JOB))
+        self.jobs = builder.jobs or max(1, min(len(os.sched_getaffinity(0)), memory // _MEMORY_PER_JOB))
         # Neither /usr/local nor anyone's PATH: the conflicting copies are still installed.
-        folders = [*(f"{folder}/bin" for folder in package.uses.values()), "/usr/lib/ccache", "/usr/bin", "/bin"]
+        own = [f"{folder}/bin" for folder in package.uses.values()]
+        folders = [*own, *builder.folders, "/usr/lib/ccache", package.environment.get("PATH"), "/usr/bin", "/bin"]
         self._environment = {
-            "PATH": ":".join(folders),
+            **package.environment,
+            "PATH": ":".join(filter(None, folders)),
             "HOME": str(work),
             "TMPDIR": str(work),
             "LC_ALL": "C.UTF-8",
@@ -95,7 +107,8 @@ class Workshop:
         """Fail unless `file` linked the stack's MPI and no other."""
         mpi = self.package.uses["mpi"]
         own = {os.path.realpath(library) for library in Path(mpi, "lib").iterdir()}
-        linked = {name: path for name, path in trace.libraries(str(file)).items() if name.startswith("libmpi")}
+        needed = trace.libraries(str(file), self.package.environment)
+        linked = {name: path for name, path in needed.items() if name.startswith("libmpi")}
         strays = {name: path for name, path in linked.items() if not path or os.path.realpath(path) not in own}
         if strays or not linked:
             raise BuildError(f"{file.name} links {strays or 'no MPI'}, not the MPI in {mpi}")

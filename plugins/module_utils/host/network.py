@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import fcntl
+import ipaddress
+import os
 import shutil
 import socket
 import struct
@@ -12,41 +14,52 @@ from typing import Any
 from .. import commands
 from ..errors import Refusal
 
-_SIOCGIFADDR = 0x8915
-_FOR_GUESTS = ("docker", "podman", "veth", "virbr", "br-", "cni")
+_SIOCGIFADDR, _SIOCGIFNETMASK = 0x8915, 0x891B
+_NOT_OUTWARD = ("docker", "podman", "veth", "virbr", "br-", "cni", "lxcbr", "lxdbr")
 
 
-def address(chosen: str) -> tuple[str, str]:
-    """The interface and its IPv4 address: the chosen one, else that of the default route, else the first."""
-    addresses = {name: found for _, name in socket.if_nameindex() if (found := _address_of(name))}
-    if chosen and chosen not in addresses:
+def address(chosen: str) -> dict[str, str]:
+    """The interface, its IPv4 address and its network: the chosen one, else the default route's, else the first."""
+    found = addresses()
+    outward = [name for name in found if name != "lo" and not name.startswith(_NOT_OUTWARD)]
+    if chosen and chosen not in found:
         raise Refusal(
             f"rankzero_interface names {chosen!r}, which has no IPv4 address here.",
-            f"The interfaces that have one are {', '.join(addresses)}.",
+            f"The interfaces that lead to other hosts are {', '.join(outward) or 'none'}.",
             "Set rankzero_interface to one of them for this host, or leave it unset.",
         )
     routes = [line.split() for line in Path("/proc/net/route").read_text().splitlines()[1:]]
     defaults = [route[0] for route in sorted(routes, key=lambda route: int(route[6])) if route[7] == "00000000"]
-    outward = [name for name in addresses if name != "lo" and not name.startswith(_FOR_GUESTS)]
-    name = next((name for name in (chosen, *defaults, *outward) if name in addresses), "lo")
-    return name, addresses.get(name, "127.0.0.1")
+    name = chosen or next((name for name in (*defaults, *outward) if name in outward), "lo")
+    own = ipaddress.ip_interface(f"{found.get(name, '127.0.0.1')}/{_ask(name, _SIOCGIFNETMASK) or 8}")
+    return {"interface": name, "address": str(own.ip), "network": str(own.network)}
+
+
+def addresses() -> dict[str, str]:
+    return {name: found for _, name in socket.if_nameindex() if (found := _ask(name, _SIOCGIFADDR))}
 
 
 def ssh_server() -> dict[str, Any]:
-    """sshd's port and public host keys; no keys if there is no sshd."""
+    """sshd's port, its public host keys (none if there is no sshd), and whether it applies PAM's limits."""
     sshd = shutil.which("sshd", path=commands.SYSTEM_PATH)
-    settings = [line.partition(" ")[::2] for line in commands.run([sshd, "-T"]).stdout.splitlines()] if sshd else []
+    if sshd and os.geteuid():  # only root can ask sshd
+        settings = [("hostkey", str(file.with_suffix(""))) for file in sorted(Path("/etc/ssh").glob("ssh_host_*.pub"))]
+        settings += [("port", port) for port in os.environ.get("SSH_CONNECTION", "").split()[3:]]
+    else:
+        lines = commands.run([sshd, "-T"]).stdout.splitlines() if sshd else []
+        settings = [line.partition(" ")[::2] for line in lines]
     files = [Path(f"{value}.pub") for name, value in settings if name == "hostkey"]
     return {
         "port": next((int(value) for name, value in settings if name == "port"), 22),
         "host_keys": [" ".join(file.read_text().split()[:2]) for file in files if file.exists()],
+        "pam": ("usepam", "yes") in settings,
     }
 
 
-def _address_of(interface: str) -> str | None:
+def _ask(interface: str, request: int) -> str | None:
     with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as probe:
         try:
-            answer = fcntl.ioctl(probe, _SIOCGIFADDR, struct.pack("256s", interface.encode()))
+            answer = fcntl.ioctl(probe, request, struct.pack("256s", interface.encode()))
         except OSError:
             return None
     return socket.inet_ntoa(answer[20:24])

@@ -16,15 +16,16 @@ class Distribution:
     family: str
     gcc: str  # the major version that its compiler package brings
     pythons: tuple[str, ...]  # those that it packages, its own first
+    hpcx: str  # the system in the name of the HPC-X archive whose C library is no newer than its own
 
 
 DISTRIBUTIONS = {
-    "debian 12": Distribution("Debian 12", "deb", "12", ("3.11",)),
-    "debian 13": Distribution("Debian 13", "deb", "14", ("3.13",)),
-    "ubuntu 22.04": Distribution("Ubuntu 22.04", "deb", "11", ("3.10",)),
-    "ubuntu 24.04": Distribution("Ubuntu 24.04", "deb", "13", ("3.12",)),
-    "amzn 2023": Distribution("Amazon Linux 2023", "rpm", "11", ("3.9", "3.11", "3.12")),
-    "rocky 9": Distribution("Rocky Linux 9", "rpm", "11", ("3.9", "3.11", "3.12")),
+    "debian 12": Distribution("Debian 12", "deb", "12", ("3.11",), "ubuntu22.04"),
+    "debian 13": Distribution("Debian 13", "deb", "14", ("3.13",), "ubuntu24.04"),
+    "ubuntu 22.04": Distribution("Ubuntu 22.04", "deb", "11", ("3.10",), "ubuntu22.04"),
+    "ubuntu 24.04": Distribution("Ubuntu 24.04", "deb", "13", ("3.12",), "ubuntu24.04"),
+    "amzn 2023": Distribution("Amazon Linux 2023", "rpm", "11", ("3.9", "3.11", "3.12"), "redhat9"),
+    "rocky 9": Distribution("Rocky Linux 9", "rpm", "11", ("3.9", "3.11", "3.12"), "redhat9"),
 }
 
 # What a recipe or a host needs -> the packages that provide it. {python} is a version such as 3.11.
@@ -33,8 +34,10 @@ _PACKAGES: Mapping[str, Mapping[str, str]] = {
     "ssh": {"deb": "openssh-client", "rpm": "openssh-clients"},
     "zlib": {"deb": "zlib1g-dev", "rpm": "zlib-devel"},
     "make": {"deb": "make ccache", "rpm": "make"},
+    "perl": {"deb": "", "rpm": "perl-interpreter"},
+    "numa": {"deb": "libnuma1", "rpm": "numactl-libs"},
     "cmake": {"deb": "cmake", "rpm": "cmake"},
-    "patchelf": {"deb": "patchelf", "rpm": "patchelf"},
+    "patchelf": {"deb": "patchelf", "rpm": ""},  # Red Hat has it in EPEL only; its wheel serves
     "mpich": {"deb": "mpich libmpich-dev libmpich12", "rpm": ""},
     "python": {"deb": "python{python}", "rpm": "python{python}"},
     "python-headers": {"deb": "python{python}-dev", "rpm": "python{python}-devel"},

@@ -112,7 +112,7 @@ def _account(entry: Entry) -> pwd.struct_passwd:
 def _parent(folder: str, entry: Entry) -> Folder:
     """A missing folder belongs to the entry's owner only within that owner's own folders."""
     account = _account(entry)
-    ids = (account.pw_uid, account.pw_gid) if places.steward(folder) == account.pw_uid else (0, 0)
+    ids = (account.pw_uid, account.pw_gid) if places.steward(folder) == account.pw_uid or os.geteuid() else (0, 0)
     return Folder(places.resolve(folder), 0o755, *ids)
 
 

@@ -7,8 +7,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypedDict
 
+from ..listing import some
 from . import dpkg
-from .steps import Blocked, Step, call, some
+from .steps import Blocked, Step, call
 from .store import Record
 
 

@@ -13,10 +13,11 @@ from urllib.parse import unquote
 
 from .. import commands
 from ..errors import Refusal
+from ..listing import some
 from . import debs, dpkg, places, transfer
 from .dpkg_removal import remove
 from .moves import Displacement
-from .steps import Blocked, Step, call, failure, is_disk_full, some
+from .steps import Blocked, Step, call, failure, is_disk_full
 from .store import Record
 
 _INSTALL = ["apt-get", "install", "--yes", "--no-install-recommends", "--no-remove", "--no-upgrade"]

@@ -12,7 +12,8 @@ from dataclasses import dataclass
 
 from .. import commands
 from ..errors import Refusal
-from .steps import call, some
+from ..listing import some
+from .steps import call
 
 FOLDER = "/var/lib/dpkg"
 QUIET = {"DEBIAN_FRONTEND": "noninteractive", "NEEDRESTART_SUSPEND": "1", "APT_LISTCHANGES_FRONTEND": "none"}

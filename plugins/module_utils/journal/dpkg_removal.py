@@ -7,8 +7,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from ..errors import Refusal
+from ..listing import some
 from . import debs, dpkg, places, transfer
-from .steps import Blocked, Step, call, failure, is_disk_full, some
+from .steps import Blocked, Step, call, failure, is_disk_full
 from .store import Record
 
 

@@ -16,9 +16,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ..errors import Refusal
+from ..listing import some
 from . import blocks, places, transfer
 from .moves import set_aside
-from .steps import Blocked, Step, some
+from .steps import Blocked, Step
 from .store import Record, write
 
 LARGEST_FILE = 16 * 1024 * 1024

@@ -16,9 +16,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from ..errors import Refusal
+from ..listing import some
 from ..paths import within
 from . import moves, places, transfer
-from .steps import Blocked, some
+from .steps import Blocked
 from .store import Record
 
 LARGEST_RECORD = 256 * 1024 * 1024

@@ -50,6 +50,8 @@ class Refresh(Step):
 
 
 def refresh(journal: Journal) -> None:
+    if os.geteuid():
+        return
     searched = folders()
     step = Refresh(searched, links(searched))
     record = journal.begin(step)
@@ -76,7 +78,7 @@ def remember_cache(journal: Journal) -> None:
     """Before the first change, keep the cache and what a rebuilt one would be; they differ if it is stale."""
     found, rebuilt = _memory(journal)
     is_untouched = all(record.step.ROLE == "leftover" for record in journal.records) and not journal.pending()
-    if is_untouched and os.path.exists(cache.FILE):
+    if is_untouched and os.path.exists(cache.FILE) and os.geteuid() == 0:
         transfer.delete(found)
         _rebuild("-C", rebuilt)
         with open(cache.FILE, "rb") as file:
@@ -85,6 +87,8 @@ def remember_cache(journal: Journal) -> None:
 
 def restore_cache(journal: Journal) -> None:
     """Rebuild the cache without touching links. If the libraries are as they were, so is the cache, even if stale."""
+    if os.geteuid():
+        return
     found, rebuilt = _memory(journal)
     _rebuild()
     if os.path.exists(found) and set(cache.entries()) == set(cache.entries(rebuilt)):

@@ -9,8 +9,10 @@ from dataclasses import dataclass, field
 
 from ..changes import identity
 from ..errors import Refusal
+from ..listing import some
+from ..paths import nearest
 from . import places, transfer
-from .steps import Blocked, Step, some
+from .steps import Blocked, Step
 from .store import DONE, FOLDER, Journal, Record, write
 
 
@@ -35,7 +37,7 @@ class Move(Step):
         return self.paths
 
     def room(self) -> int:
-        device = os.stat(FOLDER if os.path.exists(FOLDER) else os.path.dirname(FOLDER)).st_dev
+        device = nearest(FOLDER).stat().st_dev
         total = 0
         for path in self.paths:
             with contextlib.suppress(FileNotFoundError):

@@ -8,9 +8,11 @@ import os
 from collections.abc import Iterator
 
 from ..errors import Refusal
+from ..listing import some
 from ..paths import escape
 from ..scan import running
 from . import linker
+from .accounts import Account
 from .alternatives import Alternatives
 from .apt_installation import AptInstallation
 from .dpkg_removal import DpkgRemoval
@@ -19,12 +21,12 @@ from .environments import EnvironmentRemoval
 from .moves import Displacement, Leftover, Move, Version
 from .placements import Folder, Parent, Placement, Tree
 from .rpms import DnfInstallation, RpmRemoval
-from .steps import FREE_SPACE, Blocked, Step, some
+from .steps import FREE_SPACE, Blocked, Step
 from .store import BEGUN, BLOCKED, DONE, DROPPED, FOLDER, UNDOING, Journal, Record
 
 _STEPS: tuple[type[Step], ...] = (
     *(Move, Displacement, EnvironmentRemoval, RpmRemoval, DpkgRemoval, Alternatives, Leftover, Version),
-    *(Folder, Placement, Edit, linker.Refresh, Parent, Tree, AptInstallation, DnfInstallation),
+    *(Folder, Placement, Edit, linker.Refresh, Parent, Tree, Account, AptInstallation, DnfInstallation),
 )
 _NO_SPACE = (errno.ENOSPC, errno.EDQUOT)
 _KINDS = {step.KIND: step for step in _STEPS}
@@ -53,8 +55,7 @@ def explaining(subject: str) -> Iterator[None]:
         cause = f"{error.strerror}: {error.filename}." if named else f"{error.strerror or error}."
         if error.errno in _NO_SPACE:
             raise Refusal(f"{subject} ran out of disk space.", cause, FREE_SPACE) from None
-        remedy = "Run with sudo." if os.geteuid() else "Correct that, then run the same playbook again."
-        raise Refusal(f"{subject} failed.", cause, remedy) from None
+        raise Refusal(f"{subject} failed.", cause, "Correct that, then run the same playbook again.") from None
 
 
 def start(journal: Journal) -> None:

@@ -10,9 +10,10 @@ import stat
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from ..listing import some
 from . import places, transfer
 from .moves import set_aside
-from .steps import Blocked, Step, some
+from .steps import Blocked, Step
 from .store import Record
 
 

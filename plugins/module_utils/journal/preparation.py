@@ -1,4 +1,4 @@
-"""What the stack needs before it is built: distribution packages, and folders to fill."""
+"""What the stack needs before it is built: distribution packages, the job user, and folders to fill."""
 
 from __future__ import annotations
 
@@ -37,14 +37,14 @@ def pending() -> bool:
         return journal.pending()
 
 
-def prepare(packages: Sequence[str], trees: Sequence[str]) -> bool:
-    """Finish an interrupted operation, install what is missing, and make the trees. Returns whether it did any."""
+def prepare(packages: Sequence[str], trees: Sequence[str], accounts: Sequence[Step] = ()) -> bool:
+    """Finish an interrupted operation, and add what is missing. Returns whether it did any of that."""
     for tree in trees:
         places.require_expendable(tree)
     missing_packages(packages)
     with operation.opened(read_only=False) as journal:
         recovered = operation.recover(journal)
-        steps = _tree_steps(journal, trees)
+        steps = [*accounts, *_tree_steps(journal, trees)]
         installation = _installation(missing_packages(packages))
         if recovered or steps or installation:
             operation.start(journal)
@@ -68,15 +68,16 @@ def _installation(names: list[str]) -> list[Step]:
 def _tree_steps(journal: Journal, trees: Sequence[str]) -> list[Step]:
     recorded = [one.step.path for one in journal.records if isinstance(one.step, Tree) and one.state == DONE]
     steps: dict[str, Step] = {}
+    uid, gid = os.geteuid(), os.getegid()
     for tree in sorted(os.path.dirname(places.resolve(f"{tree}/-")) for tree in trees):
         if transfer.is_folder(tree):
             if tree not in recorded:
-                steps[tree] = Tree(tree, found=sorted(os.listdir(tree)))
+                steps[tree] = Tree(tree, uid=uid, gid=gid, found=sorted(os.listdir(tree)))
         elif os.path.lexists(tree):
             raise Refusal(f"{tree} has to be a folder.", "Something else has that name.", "Move it, or choose another.")
         else:
             for folder in reversed(moves.parents(tree)):
                 if not os.path.lexists(folder):
-                    steps.setdefault(folder, Parent(folder))
-            steps[tree] = Tree(tree)
+                    steps.setdefault(folder, Parent(folder, uid=uid, gid=gid))
+            steps[tree] = Tree(tree, uid=uid, gid=gid)
     return list(steps.values())

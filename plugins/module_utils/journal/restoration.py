@@ -5,9 +5,10 @@ from __future__ import annotations
 import os
 from dataclasses import dataclass, field
 
+from ..listing import some
 from . import linker, operation
 from .placements import Tree
-from .steps import Blocked, some
+from .steps import Blocked
 from .store import BLOCKED, DONE, DROPPED, FOLDER, Journal, Record
 
 _ROLES = ("purge", "activation", "preparation")

@@ -14,8 +14,9 @@ from dataclasses import dataclass, field
 
 from .. import commands
 from ..errors import Refusal
+from ..listing import some
 from . import moves, places, transfer
-from .steps import Blocked, Step, call, some
+from .steps import Blocked, Step, call
 from .store import Record, write
 
 _NAME, _VERSION, _RELEASE, _ARCH, _FOLDER_OF_FILE, _FILE_NAMES, _FOLDERS = 1000, 1001, 1002, 1022, 1116, 1117, 1118

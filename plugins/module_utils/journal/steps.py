@@ -76,8 +76,3 @@ def failure(program: str, output: str) -> Refusal:
 
 def is_disk_full(output: str) -> bool:
     return any(sign in output for sign in ("No space left", "disk full", "disk is full", "enough free space"))
-
-
-def some(names: Sequence[str], limit: int = 6) -> str:
-    names = list(dict.fromkeys(names))
-    return ", ".join(names[:limit]) + (f" and {len(names) - limit} more" if len(names) > limit else "")

@@ -10,6 +10,7 @@ import dataclasses
 import fcntl
 import json
 import os
+import pwd
 import re
 import secrets
 import socket
@@ -21,7 +22,9 @@ from ..errors import Refusal
 from . import transfer
 from .steps import Step
 
-FOLDER = "/var/lib/rankzero"
+# A run without root keeps its own, for each of the hosts that may share the home.
+_OWN_FOLDER = f"{pwd.getpwuid(os.geteuid()).pw_dir}/.local/state/rankzero/{socket.gethostname()}"
+FOLDER = os.path.realpath(_OWN_FOLDER) if os.geteuid() else "/var/lib/rankzero"
 FORMAT = 1
 
 BEGUN, DONE, UNDOING, BLOCKED, DROPPED = "begun", "done", "undoing", "blocked", "dropped"

@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from .. import digests
 from ..changes import Entry, Removal
 from ..errors import Refusal
+from ..loader import conf
+from ..paths import within
 from . import activation, linker, operation, purge
 
 
@@ -21,8 +23,14 @@ class Outcome:
 
 
 def switch(
-    removals: Sequence[Removal], entries: Sequence[Entry], expect: Mapping[str, str], *, check_mode: bool = False
+    removals: Sequence[Removal],
+    entries: Sequence[Entry],
+    expect: Mapping[str, str],
+    *,
+    check_mode: bool = False,
+    private: bool = False,
 ) -> Outcome:
+    """A `private` switch leaves the loader cache alone, unless it takes an earlier one's file away."""
     with operation.opened(read_only=check_mode) as journal:
         # The plan saw the host as an interrupted run left it, so these come before recovery changes it.
         _require_expected(expect)
@@ -38,7 +46,8 @@ def switch(
                 linker.refresh(journal)  # before a package's trigger does it unrecorded
             steps = purge.carry_out(journal, steps)
             remarks = activation.carry_out(journal, changes)
-            linker.refresh(journal)
+            if steps or not private or any(within(change.path, conf.FOLDER) for change in changes):
+                linker.refresh(journal)
             journal.settle()
         return Outcome(changed, [step.describe() for step in steps], changes, remarks)
 

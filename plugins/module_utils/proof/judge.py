@@ -9,9 +9,11 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ..errors import Refusal
+from ..listing import some
+from ..paths import within
 
 _LINE = re.compile(r"(?m)^RANK\t(\d+)\t(\d+)\t(\S+)\t([^\t\n]*)(.*)$")
 _LARGEST_ERROR = 1e-4  # float32 sums in another order differ by about 1e-7
@@ -20,55 +22,102 @@ _DOCTOR = "Run rankzero.stack.doctor to see which copy wins where, then rankzero
 
 
 @dataclass(frozen=True)
+class Host:
+    """What its ranks have to show."""
+
+    machine: str
+    arch: str
+    mpi_library: str
+    ucx_folder: str = ""  # if the MPI brings its own
+    gpus: Sequence[str] = ()  # their names
+
+
+@dataclass(frozen=True)
 class Rank:
     rank: int
     size: int
     member: str
     results: dict[str, str]
-    libraries: list[str]
+    mpi: list[str] = field(default_factory=list)
+    ucx: list[str] = field(default_factory=list)
 
 
-def parse(output: str) -> list[Rank]:
-    return [
-        Rank(int(rank), int(size), member, dict(re.findall(r"(\w+)=(\S*)", results)), libraries.split("\t")[1:])
-        for rank, size, member, results, libraries in _LINE.findall(output)
-    ]
+def parse(output: str, hosts: Mapping[str, Host]) -> list[Rank]:
+    members = {host.machine: name for name, host in hosts.items()}
+    ranks = []
+    for rank, size, machine, results, mapped in _LINE.findall(output):
+        member = members.get(machine, machine.partition("/")[0])
+        libraries = (re.findall(rf"\t{kind}=([^\t]+)", mapped) for kind in ("mpi", "ucx"))
+        ranks.append(Rank(int(rank), int(size), member, dict(re.findall(r"(\w+)=(\S*)", results)), *libraries))
+    return ranks
 
 
-def judge(title: str, ranks: Sequence[Rank], slots: Mapping[str, int], libraries: Mapping[str, str]) -> str:
-    """A line that states what was proven, or a Refusal. `libraries` names each member's own MPI library."""
+def judge(
+    title: str, ranks: Sequence[Rank], slots: Mapping[str, int], hosts: Mapping[str, Host], device: str, uses_mpi: bool
+) -> list[str]:
+    """What was proven, in a few words each, or a Refusal. `device` is cpu or cuda."""
     size = sum(slots.values())
-    counted = Counter(rank.member for rank in ranks)
-    for member, wanted in slots.items():
-        if counted[member] != wanted:
-            cause = f"{counted[member]} of its {wanted} ranks reported; the ranks ran on {dict(counted)}."
-            raise Refusal(f"{title} did not run there.", cause, "Check that its name leads to it alone.", member)
+    check_places(title, ranks, slots)
     for rank in ranks:
-        _judge_rank(title, rank, size, libraries.get(rank.member, ""), ranks[0])
+        # Two architectures round differently.
+        first = next(other for other in ranks if hosts[other.member].arch == hosts[rank.member].arch)
+        _check_libraries(title, rank, hosts[rank.member], uses_mpi)
+        _check_results(title, rank, size, first)
     if sorted(rank.rank for rank in ranks) != list(range(size)):
         raise Refusal(f"{title} had the wrong ranks.", f"They were {[each.rank for each in ranks]}.", _DOCTOR)
     results = ranks[0].results
     facts = [f"{size} rank{'s' * (size > 1)} on {len(slots)} host{'s' * (len(slots) > 1)}", f"sum {results['sum']}"]
     facts += [f"weights {results['weights']} on every rank"] if "weights" in results else []
     facts += ["the right boxes kept"] if "kept" in results else []
-    return f"{title}: {', '.join(facts)}, one MPI library in each rank"
+    return facts + ["one MPI library in each rank"] * uses_mpi + [_devices(title, ranks, hosts, device)]
 
 
-def _judge_rank(title: str, rank: Rank, size: int, library: str, first: Rank) -> None:
-    def wrong(cause: str, remedy: str = _DOCTOR) -> Refusal:
-        return Refusal(f"{title} went wrong in rank {rank.rank}.", cause, remedy, rank.member)
+def check_places(title: str, ranks: Sequence[Rank], slots: Mapping[str, int]) -> None:
+    counted = Counter(rank.member for rank in ranks)
+    for member in {**slots, **counted}:
+        if counted[member] != slots.get(member, 0):
+            cause = f"{counted[member]} of its {slots.get(member, 0)} ranks reported; the ranks ran on {dict(counted)}."
+            raise Refusal(f"{title} did not run there.", cause, "Check that its name leads to it alone.", member)
+
+
+def _devices(title: str, ranks: Sequence[Rank], hosts: Mapping[str, Host], wanted: str) -> str:
+    used = Counter((rank.member, rank.results.get("device", "")) for rank in ranks)
+    for (member, device), count in used.items():
+        if not device.startswith(wanted) or (wanted == "cuda" and count > 1):
+            cause = f"{count} of its ranks computed on {device}, and each should have its own {wanted} device."
+            raise Refusal(f"{title} used the wrong device.", cause, "Check CUDA_VISIBLE_DEVICES there.", member)
+    if wanted == "cpu":
+        return "on CPUs"
+    names = Counter(hosts[member].gpus[int(device.partition(":")[2])] for member, device in used)
+    return "on " + some([f"{count} x {name}" for name, count in names.items()], separator=" and ")
+
+
+def _wrong(title: str, rank: Rank, cause: str, remedy: str = _DOCTOR) -> Refusal:
+    return Refusal(f"{title} went wrong in rank {rank.rank}.", cause, remedy, rank.member)
+
+
+def _check_libraries(title: str, rank: Rank, host: Host, uses_mpi: bool) -> None:
+    if rank.mpi != [host.mpi_library] and (uses_mpi or rank.mpi):
+        mapped = " and ".join(rank.mpi) or "no MPI library"
+        raise _wrong(title, rank, f"It mapped {mapped}; only {host.mpi_library} belongs there.")
+    if host.ucx_folder and (foreign := [path for path in rank.ucx if not within(path, host.ucx_folder)]):
+        raise _wrong(title, rank, f"It mapped {foreign[0]}, not the UCX in {host.ucx_folder}.")
+
+
+def _check_results(title: str, rank: Rank, size: int, first: Rank) -> None:
+    def differs(cause: str) -> Refusal:
+        return _wrong(title, rank, cause, "Run rankzero.stack.doctor to see how this host differs from the others.")
 
     results, total = rank.results, size * (size + 1) // 2
-    compare_hosts = "Run rankzero.stack.doctor to see how this host differs from the others."
-    if rank.libraries != [library]:
-        raise wrong(f"It mapped {' and '.join(rank.libraries) or 'no MPI library'}; only {library} belongs there.")
     if rank.size != size:
-        raise wrong(f"Its world has {rank.size} ranks, not {size}: launcher and library are of different MPIs.")
+        raise _wrong(
+            title, rank, f"Its world has {rank.size} ranks, not {size}: launcher and library are of different MPIs."
+        )
     if results.get("sum") != str(total):
-        raise wrong(f"Its sum is {results.get('sum')}, not {total}.", compare_hosts)
+        raise differs(f"Its sum is {results.get('sum')}, not {total}.")
     if results.get("weights") != first.results.get("weights"):
-        raise wrong(f"Its weights differ from those of rank {first.rank} on {first.member}.", compare_hosts)
+        raise differs(f"Its weights differ from those of rank {first.rank} on {first.member}.")
     if not float(results.get("error", 0)) < _LARGEST_ERROR:
-        raise wrong(f"Its weights are {results['error']} away from training in one process.", compare_hosts)
+        raise differs(f"Its weights are {results['error']} away from training in one process.")
     if results.get("kept", _BOXES_TO_KEEP) != _BOXES_TO_KEEP:
-        raise wrong(f"nms kept the boxes {results['kept']}, not {_BOXES_TO_KEEP}.", compare_hosts)
+        raise differs(f"nms kept the boxes {results['kept']}, not {_BOXES_TO_KEEP}.")

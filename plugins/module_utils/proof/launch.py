@@ -1,114 +1,164 @@
-"""Runs the proofs from this host as the job user, in the environment that `ssh host command` gives."""
+"""Runs the proofs from this host, as the job user and in that user's own environment."""
 
 from __future__ import annotations
 
 import os
 import subprocess
-import tempfile
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NoReturn
 
-from .. import commands, shells
+from .. import commands
 from ..errors import Refusal
+from ..host import accounts
+from ..listing import some
 from ..logs.diagnosis import diagnose_text
-from ..stack import receipt
-from . import judge
+from ..stack import receipt, sessions
+from . import clusters, faults, judge, pairs, preflight, table, transport
 
-
-@dataclass(frozen=True)
-class Proof:
-    title: str
-    needs: str  # a key of the receipt's versions
-    command: tuple[str, ...]
-
-
-_RANKS = ("python", "{proof}/ranks.py")
-_PROOFS = (
-    Proof("C allreduce", "mpich", ("{proof}/allreduce",)),
-    Proof("mpi4py allreduce", "pytorch", (*_RANKS, "mpi4py")),
-    Proof("Horovod training", "horovod", (*_RANKS, "horovod")),
-    Proof("DDP training over MPI", "torch_mpi", (*_RANKS, "ddp")),
-    Proof("torchvision nms", "torchvision", (*_RANKS, "nms")),
-)
 _TIMED_OUT = (124, 137, -9)
+Done = subprocess.CompletedProcess[str]
 
 
-def prove(prefix: str, hosts: Sequence[Mapping[str, Any]], timeout: int) -> list[str]:
-    """`hosts` has the `member`, `slots` and `mpi_library` of each host that takes part."""
-    active = receipt.require(prefix)
-    user, names = active["user"], [host["member"] for host in hosts]
-    environment = shells.ssh_command_environment(user)
-    with ThreadPoolExecutor(8) as pool:  # sshd throttles more; Hydra waits for ever on a host that it cannot enter
-        list(pool.map(lambda name: _check_ssh(active, name, environment), set(names) - {active["member"]}))
-    libraries = {host["member"]: host["mpi_library"] for host in hosts}
-    # PyTorch in every slot of a large host would take tens of gigabytes, and prove no more.
-    every_slot = {host["member"]: host["slots"] for host in hosts}
-    few = dict.fromkeys(names, 1 if names[1:] else 2)
-    proven = []
-    for proof in _PROOFS:
-        if proof.needs in active["versions"]:
-            slots = few if proof.command[0] == "python" else every_slot
-            command = [part.format(proof=f"{prefix}/current/proof") for part in proof.command]
-            done = _launch(command, slots, user, environment, timeout)
-            proven.append(_verdict(proof.title, done, slots, libraries, timeout))
-    return proven
+def prove(settings: Mapping[str, Any], here: str, hosts: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
+    """`hosts` has the `slots`, `mpi_library` and `ucx_folder` of each of the inventory's hosts that takes part."""
+    active = receipt.require(settings["prefix"])
+    if os.geteuid() == 0:
+        accounts.highest_memlock()  # this host's ranks pass through no login that would raise it
+    with clusters.opened(active, settings, here, {name: host["slots"] for name, host in hosts.items()}) as cluster:
+        surveys = preflight.survey(cluster, active, here)
+        busy = preflight.busy(surveys)
+        idle = {name: facts for name, facts in surveys.items() if name not in busy}
+        # Slurm's nodes have the login node's files.
+        run = _Run(cluster, active, settings, idle, {name: hosts.get(name, hosts[here]) for name in idle})
+        proofs = table.chosen(active["versions"], settings["prove_torchrun"]) if idle else []
+        return {
+            "proofs": [run.prove(proof) for proof in proofs],
+            "pairs": run.measure_pairs() if settings["measure_pairs"] and len(idle) > 1 else [],
+            "busy": busy,
+            "unused_gpus": "cuda" not in active["versions"] and any(facts["gpus"] for facts in idle.values()),
+        }
 
 
-def _check_ssh(active: Mapping[str, Any], name: str, environment: Mapping[str, str]) -> None:
-    if name not in [member["name"] for member in active["members"]]:
-        cause = f"It joined the inventory after rankzero.stack.site last ran on {active['member']}."
-        raise Refusal(f"{active['member']} does not know this host.", cause, "Run rankzero.stack.site on all.", name)
-    command = ["ssh", "-o", "BatchMode=yes", "-o", "ConnectTimeout=15", name, "true"]
-    done = commands.run(["timeout", "60", *command], user=active["user"], env=environment)
-    if done.returncode:
-        raise Refusal(
-            f"{active['user']} cannot reach this host from {active['member']} without a prompt.",
-            done.stderr.strip()[-500:] or "ssh did not answer.",
-            "Let the hosts reach each other on every TCP port, check rankzero_interface, and run rankzero.stack.site.",
-            name,
-        )
+class _Run:
+    def __init__(
+        self,
+        cluster: clusters.Cluster,
+        active: Mapping[str, Any],
+        settings: Mapping[str, Any],
+        surveys: preflight.Surveys,
+        stacks: Mapping[str, Mapping[str, Any]],
+    ) -> None:
+        self._cluster, self._active, self._settings, self._surveys = cluster, active, settings, surveys
+        self._programs, self._limit = f"{settings['prefix']}/current/proof", settings["proof_timeout"]
+        self._fabrics = {
+            name: facts["fabric"] if settings["fabric"] == "auto" else settings["fabric"]
+            for name, facts in surveys.items()
+        }
+        self._hosts = {
+            name: judge.Host(
+                facts["machine"],
+                facts["arch"],
+                stacks[name]["mpi_library"],
+                stacks[name]["ucx_folder"],
+                [gpu["name"] for gpu in facts["gpus"]],
+            )
+            for name, facts in surveys.items()
+        }
 
-
-def _launch(
-    command: Sequence[str], slots: Mapping[str, int], user: str, environment: Mapping[str, str], timeout: int
-) -> subprocess.CompletedProcess[str]:
-    with tempfile.NamedTemporaryFile("w", prefix="rankzero-hosts-", dir="/tmp") as hostfile:
-        hostfile.writelines(f"{name}:{count}\n" for name, count in slots.items())
-        hostfile.flush()
-        os.chmod(hostfile.name, 0o644)
-        launcher = ["timeout", "-k", "5", str(timeout), "mpiexec", "-f", hostfile.name, "-n", str(sum(slots.values()))]
-        # Each rank has its own limit too, so that none outlives a launcher that lost touch with it.
-        each_rank = ["timeout", "--foreground", "-s", "KILL", str(timeout + 10)]
-        return commands.run([*launcher, *each_rank, *command], user=user, env=environment)
-
-
-def _verdict(
-    title: str,
-    done: subprocess.CompletedProcess[str],
-    slots: Mapping[str, int],
-    libraries: Mapping[str, str],
-    limit: int,
-) -> str:
-    ranks = judge.parse(done.stdout)
-    if len(ranks) == sum(slots.values()) or done.returncode == 0:
-        line = judge.judge(title, ranks, slots, libraries)
-        if done.returncode == 0:
-            return line
+    def prove(self, proof: table.Proof) -> dict[str, Any]:
+        hostfile = {name: self._cluster.slots[name] for name in self._hosts}
+        slots = proof.slots(hostfile, {name: host.gpus for name, host in self._hosts.items()})
+        script = [f"{self._programs}/ranks.py", proof.program, proof.device]
+        if proof.program == "torchrun":
+            done = self._torchrun(slots, script)
+        else:
+            done = self._mpi(
+                slots, [f"{self._programs}/allreduce"] if proof.program == "allreduce" else ["python", *script]
+            )
+        ranks = judge.parse(done.stdout, self._hosts)
+        if done.returncode and len(ranks) < sum(slots.values()):
+            self._fail(proof.title, done, ranks, slots)
+        if done.returncode:
+            faults.investigate(self._cluster, list(slots), proof.title, self._settings["port_range"])
+        *facts, devices = judge.judge(proof.title, ranks, slots, self._hosts, proof.device, proof.program != "torchrun")
         if done.returncode in _TIMED_OUT:
             raise Refusal(
-                f"{title} gave the right results, but its shutdown hung.",
-                f"Every rank reported, and MPI_Finalize had not returned after {limit} s.",
+                f"{proof.title} gave the right results, but its shutdown hung.",
+                f"Every rank reported, and not all had ended after {self._limit} s.",
                 "Debian 12's MPICH does this now and then across hosts. Use rankzero_mpich_source: wheel.",
             )
-    output = f"{done.stdout}{done.stderr}".strip()
-    if done.returncode in _TIMED_OUT:
-        raise Refusal(
-            f"{title} did not end within {limit} s.",
-            f"{len(ranks)} of {sum(slots.values())} ranks reported. The last output: {output[-600:] or 'none'}",
-            "Let the hosts reach each other on every TCP port, check rankzero_interface, or raise "
-            "rankzero_proof_timeout.",
+        if done.returncode:
+            raise _crash(proof.title, done, "")
+        way = transport.measure(ranks, self._fabrics)
+        if not self._settings["allow_tcp"]:
+            transport.refuse_fallback(proof.title, proof.library, way, self._fabrics)
+        measured = {"library": proof.library, "transport": way.name, "bytes_per_second": way.bytes_per_second}
+        return {"title": proof.title, "facts": facts, "devices": devices, **measured}
+
+    def measure_pairs(self) -> list[dict[str, Any]]:
+        title, slots = "Measuring the pairs", dict.fromkeys(self._hosts, 1)
+        done = self._mpi(slots, [f"{self._programs}/pairs"])
+        ranks = judge.parse(done.stdout, self._hosts)
+        if done.returncode:
+            self._fail(title, done, ranks, slots)
+        judge.check_places(title, ranks, slots)
+        return pairs.parse(done.stdout, {rank.rank: rank.member for rank in ranks})
+
+    def _mpi(self, slots: Mapping[str, int], command: Sequence[str]) -> Done:
+        return self._run(self._cluster.launch(slots, self._bounded(command)))
+
+    def _torchrun(self, slots: Mapping[str, int], script: Sequence[str]) -> Done:
+        """One torchrun on each host, as people start it."""
+        master = next(iter(slots))
+        port = (self._settings["port_range"] or [self._surveys[master]["free_port"]])[-1]
+        meeting = [
+            f"--nnodes={len(slots)}",
+            f"--master_addr={self._cluster.addresses[master]}",
+            f"--master_port={port}",
+        ]
+
+        def on(number: int, host: str) -> Done:
+            torchrun = ["torchrun", *meeting, f"--node_rank={number}", f"--nproc_per_node={slots[host]}", *script]
+            return self._run(
+                self._cluster.on(host, sessions.with_stack(self._settings["prefix"], self._bounded(torchrun)))
+            )
+
+        with ThreadPoolExecutor(len(slots)) as pool:
+            each = sorted(pool.map(on, range(len(slots)), slots), key=lambda done: done.returncode in (0, *_TIMED_OUT))
+        status = next((done.returncode for done in each if done.returncode), 0)  # a crash makes the others time out
+        return subprocess.CompletedProcess(
+            [], status, *("".join(getattr(done, part) for done in each) for part in ("stdout", "stderr"))
         )
+
+    def _bounded(self, command: Sequence[str]) -> list[str]:
+        """With a limit of its own, so that it ends even on a host that can no longer be reached."""
+        limit = ["timeout", "--foreground", "-k", "5", str(self._limit + 10)]
+        return ["env", f"RANKZERO_PROOF={self._cluster.mark}", *limit, *command]
+
+    def _run(self, command: Sequence[str]) -> Done:
+        limited = ["timeout", "-k", "5", str(self._limit), *command]
+        return commands.run(limited, user=self._cluster.user, env=self._cluster.environment)
+
+    def _fail(self, title: str, done: Done, ranks: Sequence[judge.Rank], slots: Mapping[str, int]) -> NoReturn:
+        faults.investigate(self._cluster, list(slots), title, self._settings["port_range"])
+        if set(self._fabrics.values()) == {"none"}:
+            preflight.check_interfaces(title, self._surveys, self._active)
+        silent = some(host for host, count in slots.items() if sum(rank.member == host for rank in ranks) < count)
+        if done.returncode not in _TIMED_OUT:
+            raise _crash(title, done, silent)
+        raise Refusal(
+            f"{title} did not end within {self._limit} s.",
+            f"{len(ranks)} of {sum(slots.values())} ranks reported, although the hosts reach each other. The last "
+            f"output: {(done.stdout + done.stderr).strip()[-600:] or 'none'}",
+            "If the hosts are merely slow, raise rankzero_proof_timeout.",
+            silent,
+        )
+
+
+def _crash(title: str, done: Done, host: str) -> Refusal:
+    output = (done.stdout + done.stderr).strip()
     found = diagnose_text(f"{output}\nmpiexec ended with status {done.returncode}")
-    raise Refusal(f"{title} ended with status {done.returncode}.", found.evidence or output[-1500:], found.remedy)
+    return Refusal(
+        f"{title} ended with status {done.returncode}.", found.evidence or output[-1500:], found.remedy, host
+    )

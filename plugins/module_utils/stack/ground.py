@@ -1,19 +1,24 @@
-"""Prepares a host for the stack: the distribution's packages, the prefix and the job user's ssh key."""
+"""Prepares a host for the stack: the distribution's packages, the job user, the prefix and an ssh key."""
 
 from __future__ import annotations
 
 import os
 import shutil
-from collections.abc import Sequence
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from .. import commands
 from ..errors import Refusal
+from ..host import accounts
 from ..journal import preparation
+from ..journal.accounts import Account
 
 
 def key_file(prefix: str) -> str:
-    """Each host has its own key, and the private half never leaves it."""
+    """Each prefix has its own key, and the private half never leaves it."""
     return f"{prefix}/ssh/id_ed25519"
 
 
@@ -22,23 +27,44 @@ def public_key(prefix: str) -> str:
     return " ".join(file.read_text().split()[:2]) if file.exists() else ""
 
 
-def is_prepared(prefix: str, user: str, packages: Sequence[str]) -> bool:
-    return not preparation.missing_packages(packages) and _has_key(prefix, user)
+@dataclass(frozen=True)
+class Ground:
+    prefix: str  # empty if another host writes it
+    user: str
+    new_account: Mapping[str, Any]
+    packages: Sequence[str]
+    key: str  # none, kept or rotated
 
+    def is_prepared(self) -> bool:
+        has_prefix = not self.prefix or os.path.isdir(f"{self.prefix}/pkgs")
+        ready = has_prefix and accounts.exists(self.user) and not preparation.missing_packages(self.packages)
+        return ready and not self._needs_key()
 
-def prepare(prefix: str, user: str, packages: Sequence[str]) -> bool:
-    changed = preparation.prepare(packages, [prefix])
-    if _has_key(prefix, user):
-        return changed
-    for folder in ("pkgs", "ssh"):
-        Path(prefix, folder).mkdir(exist_ok=True)
-    # "y" replaces a key that is half written, or that a former job user has read.
-    command = ["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "rankzero", "-f", key_file(prefix)]
-    if (done := commands.run(command, stdin="y\n")).returncode:
-        raise Refusal("No ssh key could be made.", done.stderr.strip(), f"Check that {prefix} has room.")
-    shutil.chown(key_file(prefix), user)
-    return True
+    def prepare(self) -> bool:
+        account = [Account(**self.new_account)] if self.new_account and not accounts.exists(self.user) else []
+        changed = preparation.prepare(self.packages, [self.prefix] if self.prefix else [], account)
+        if self.prefix:
+            Path(self.prefix, "pkgs").mkdir(exist_ok=True)
+        if not self._needs_key():
+            return changed
+        self._make_key()
+        return True
 
+    def _needs_key(self) -> bool:
+        if self.key != "kept":
+            return self.key == "rotated"
+        file = Path(key_file(self.prefix))
+        # One that a former job user has read is replaced.
+        return not (public_key(self.prefix) and file.exists() and file.owner() == self.user)
 
-def _has_key(prefix: str, user: str) -> bool:
-    return bool(public_key(prefix)) and os.path.exists(key_file(prefix)) and Path(key_file(prefix)).owner() == user
+    def _make_key(self) -> None:
+        file = Path(key_file(self.prefix))
+        file.parent.mkdir(exist_ok=True)
+        if former := sorted(file.parent.glob(f"{file.name}*")):
+            retired = tempfile.mkdtemp(prefix="retired-", dir=file.parent)
+            for half in former:
+                shutil.move(str(half), retired)
+        done = commands.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "rankzero", "-f", str(file)])
+        if done.returncode:
+            raise Refusal("No ssh key could be made.", done.stderr.strip(), f"Check that {self.prefix} has room.")
+        shutil.chown(file, self.user)

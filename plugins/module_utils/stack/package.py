@@ -15,6 +15,7 @@ class Package:
     source: str = ""  # the SHA-256 of its source
     uses: dict[str, str] = field(default_factory=dict)  # name -> folder of what it is built against
     options: dict[str, str] = field(default_factory=dict)
+    environment: dict[str, str] = field(default_factory=dict)  # for its build: from modules, and for its MPI
 
     @property
     def label(self) -> str:

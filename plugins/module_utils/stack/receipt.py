@@ -13,8 +13,10 @@ def path(prefix: str) -> str:
     return f"{prefix}/receipt.json"
 
 
-def hostfile(members: Iterable[Mapping[str, Any]]) -> str:
-    return "".join(f"{each['name']}:{each['slots']}\n" for each in members)
+def hostfile(members: Iterable[Mapping[str, Any]], family: str) -> str:
+    """For the launcher of `family`, mpich or openmpi. horovodrun reads Open MPI's format whatever the MPI."""
+    between = ":" if family == "mpich" else " slots="
+    return "".join(f"{each['contact']}{between}{each['slots']}\n" for each in members)
 
 
 def read(prefix: str) -> dict[str, Any] | None:

@@ -12,7 +12,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from .. import commands, digests
-from ..build.job import BUILD_USER
+from ..build.job import build_user
 from ..errors import Refusal
 from ..logs.diagnosis import diagnose_text
 from . import trees
@@ -40,7 +40,7 @@ def create(tree: str, interpreter: str, wheels: Mapping[str, str]) -> None:
     Path(tree, _FILLED).touch()
 
 
-def finish(tree: str, extensions: Sequence[str], imports: Sequence[str]) -> bool:
+def finish(tree: str, extensions: Sequence[str], imports: Sequence[str], environment: Mapping[str, str]) -> bool:
     """Add the wheels in the folders `extensions`, and seal the environment if it can import `imports`."""
     if not trees.damage(tree):
         return False
@@ -50,7 +50,8 @@ def finish(tree: str, extensions: Sequence[str], imports: Sequence[str]) -> bool
     # Users cannot write here, so Python could never cache its compiled files. Some packages ship files for other
     # versions of Python, so failures are expected.
     commands.run([python, "-I", "-m", "compileall", "-qq", "-j0", "-x", "/(tests|testing/_internal)/", f"{tree}/lib"])
-    _run(f"Importing {', '.join(imports)}", [python, "-I", "-c", f"import {', '.join(imports)}"], BUILD_USER)
+    names = ", ".join(imports)
+    _run(f"Importing {names}", [python, "-I", "-c", f"import {names}"], environment, build_user())
     native = [file for name in _WATCHED for file in Path(tree).glob(f"lib/*/site-packages/{name}/**/*.so*")]
     trees.seal(tree, [Path(python), Path(tree, "pyvenv.cfg"), *native])
     Path(tree, _FILLED).unlink()
@@ -71,8 +72,8 @@ def _install(tree: str, pip: Sequence[str], wheels: Sequence[str]) -> None:
     _run("Installing wheels", [f"{tree}/bin/python", "-I", *pip, *options, "--force-reinstall", *wheels])
 
 
-def _run(step: str, command: Sequence[str], user: str | None = None) -> None:
-    done = commands.run(command, user=user, env={"PIP_CONFIG_FILE": os.devnull})
+def _run(step: str, command: Sequence[str], environment: Mapping[str, str] = {}, user: str | None = None) -> None:
+    done = commands.run(command, user=user, env={**environment, "PIP_CONFIG_FILE": os.devnull})
     if done.returncode:
         output = f"{done.stdout}{done.stderr}\nexit status {done.returncode}"
         found = diagnose_text(output)

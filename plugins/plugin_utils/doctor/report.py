@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from typing import Any
 
 from ...module_utils.doctor.model import SEVERITIES, Finding, Software
+from ...module_utils.listing import some
 from . import comparison
 from .comparison import Examination
 
 FORMAT = 1
 
-_MOST_NAMES = 8
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
@@ -43,14 +43,14 @@ def lines(report: Mapping[str, Any]) -> list[str]:
             tables.setdefault(tuple(_winners(examination)), []).append(host)
     findings: dict[tuple[str, ...], list[str]] = {}
     for each in report["findings"]:
-        where = [f"  Where:  {_names(each['where'])}"] if each["where"] else []
+        where = [f"  Where:  {some(each['where'])}"] if each["where"] else []
         details = (*where, f"  Cause:  {each['cause']}", f"  Remedy: {each['remedy']}")
         findings.setdefault((each["severity"], each["problem"], *details), []).append(each["host"])
     text = []
     for table, hosts in tables.items():
-        text += [f"{_names(hosts)}:", *table, ""]
+        text += [f"{some(hosts)}:", *table, ""]
     for (severity, problem, *rest), hosts in findings.items():
-        text += [f"{severity.upper()} {_names(hosts)}: {problem}", *rest, ""]
+        text += [f"{severity.upper()} {some(hosts)}: {problem}", *rest, ""]
     counts = [_count(sum(key[0] == severity for key in findings), severity) for severity in SEVERITIES[:2]]
     text.append(f"{_count(len(report['hosts']), 'host')}: {', '.join(counts)}.")
     return [
@@ -74,11 +74,6 @@ def _winners(examination: Examination) -> Iterator[str]:
 def _row(winner: Mapping[str, str]) -> str:
     software = str(Software(winner["kind"], winner["version"]))
     return f"    {winner['name']:<18} {software:<17} {winner['path']}  <- {winner['why']}"
-
-
-def _names(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _MOST_NAMES} more" if names[_MOST_NAMES:] else ""
-    return ", ".join(names[:_MOST_NAMES]) + more
 
 
 def _count(number: int, noun: str) -> str:

@@ -16,21 +16,45 @@ argument_specs:
           Any of protobuf, horovod, pytorch_mpi, torchvision, and python_env for PyTorch alone. An empty list is MPI
           alone.
         default: [horovod, protobuf, pytorch_mpi]
-      rankzero_user:
+      rankzero_mpi:
         type: raw
-        description: Who runs jobs. By default, the connecting user.
+        description: The MPI, which is mpich, hpcx, or existing for the one in rankzero_mpi_prefix.
+        default: mpich
+      rankzero_mpi_prefix:
+        type: raw
+        description: The folder, on the hosts, of an existing MPI or of an HPC-X to adopt.
       rankzero_prefix:
         type: raw
         description: >-
-          The stack's folder on each host. It has to be new, on a local disk, and below folders that only root can
-          write.
+          The stack's folder on each host. It has to be new and, unless the run is without root, below folders that
+          only root can write. Hosts may share it.
         default: /opt/rankzero
       rankzero_activation:
         type: raw
         description: >-
-          Who sees the stack. With system, the loader cache and every user's shells do; the stack's Python is for the
-          job user only.
-        default: system
+          Who sees the stack. With system, the loader cache and every user's shells do, and the job user also gets its
+          Python. With user, the job user's shells do. With module, only a shell that asks for it does. By default
+          system, or module with Slurm.
+      rankzero_accelerator:
+        type: raw
+        description: Either cpu, cuda, or auto for cuda where the hosts have GPUs.
+        default: auto
+      rankzero_gpu_architectures:
+        type: raw
+        description: Compute capabilities to compile for, such as 8.0 and 9.0. By default, those of the hosts' GPUs.
+      rankzero_cuda_home:
+        type: raw
+        description: The folder of the CUDA toolkit. By default, the one under /usr/local that fits PyTorch best.
+      rankzero_fabric:
+        type: raw
+        description: Either efa, infiniband or none, to overrule what the hosts show.
+        default: auto
+      rankzero_manage_packages:
+        type: raw
+        description: Install missing packages of the distribution. By default, only with system activation.
+      rankzero_build_modules:
+        type: raw
+        description: Environment modules to load for the builds, in order, such as gcc/13.
       rankzero_store:
         type: raw
         description: The controller's folder of sources, wheels, locks, artifacts and build logs.
@@ -38,12 +62,6 @@ argument_specs:
       rankzero_mirror:
         type: raw
         description: A URL, or a folder on the controller, that holds source archives. It is tried before upstream.
-      rankzero_interface:
-        type: raw
-        description: The network interface by which the hosts reach each other. By default, that of the default route.
-      rankzero_slots:
-        type: raw
-        description: This host's ranks in the hostfile. By default, its GPUs, or else its cores.
       rankzero_build_jobs:
         type: raw
         description: Compilers at once. By default, one for each core and each 2 GiB of memory.

@@ -1,14 +1,22 @@
 ---
 - name: Check the variables, the connection and sudo
   rankzero.stack.settings:
+    remember: "{{ pipeline_adding is not none }}"
   become: true
   any_errors_fatal: true
   register: __pipeline_access
 
-- name: Work as root, and stop everywhere if one host fails
-  become: "{{ __pipeline_access.connecting_user != 'root' }}"
+- name: Work as root if need be, and stop everywhere if one host fails
+  become: "{{ __pipeline_access.become }}"
   any_errors_fatal: true
   block:
+    - name: Check the security groups and zones of EC2 instances # noqa: run-once[task]
+      rankzero.stack.ec2_check:
+        port_range: "{{ __pipeline_access.settings.port_range }}"
+      become: false
+      run_once: true
+      when: "'aws_ec2' in groups"
+
     - name: Inspect
       ansible.builtin.import_tasks: inspect.yml
 

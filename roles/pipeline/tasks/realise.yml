@@ -10,11 +10,9 @@
     label: "{{ item.file }}"
   when: not ansible_check_mode
 
-- name: Install the compilers, and make the prefix and an ssh key
+- name: Install the compilers, and make the job user, the prefix and an ssh key
   rankzero.stack.prepare:
-    prefix: "{{ __pipeline_settings.prefix }}"
-    user: "{{ __pipeline_settings.user }}"
-    packages: "{{ __pipeline_own.distribution_packages }}"
+    ground: "{{ __pipeline_own.ground }}"
   register: __pipeline_prepared
 
 - name: Build once and install everywhere
@@ -24,7 +22,7 @@
       rankzero.stack.build: &build
         package: "{{ item }}"
         store: "{{ __pipeline_settings.store }}"
-        jobs: "{{ __pipeline_settings.build_jobs }}"
+        builder: "{{ __pipeline_own.builder }}"
       loop: "{{ __pipeline_own.libraries.build }}"
       loop_control: &by_name
         label: "{{ item.name }}"
@@ -65,3 +63,4 @@
         path: "{{ __pipeline_own.generation.path }}"
         files: "{{ __pipeline_own.generation.files }}"
         links: "{{ __pipeline_own.generation.links }}"
+      when: __pipeline_own.writer == inventory_hostname

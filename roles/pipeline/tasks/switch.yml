@@ -11,6 +11,7 @@
     removals: "{{ __pipeline_own.removals }}"
     entries: "{{ __pipeline_plan | rankzero.stack.activation_entries(inventory_hostname, __pipeline_keys) }}"
     expect: "{{ __pipeline_own.expect }}"
+    private: "{{ __pipeline_settings.activation != 'system' }}"
   register: __pipeline_switched
 
 - name: Say what the switch had to leave
@@ -20,3 +21,4 @@
 
 - name: Refresh the loader cache if it is stale
   rankzero.stack.ldconfig:
+  when: __pipeline_settings.activation == 'system'

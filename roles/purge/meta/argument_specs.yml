@@ -11,8 +11,7 @@ argument_specs:
         type: raw
         description: >-
           With purge they go to the quarantine, with shadow they stay installed, and with report the run lists them
-          and ends.
-        default: purge
+          and ends. By default purge, or shadow unless the activation is system.
       rankzero_purge_keep:
         type: raw
         description: Packages and paths that stay. Globs are allowed.
@@ -24,4 +23,10 @@ argument_specs:
       rankzero_purge_dependents:
         type: raw
         description: Whether a copy goes although other packages or programs need it.
+        default: false
+      rankzero_allow_shadowing:
+        type: raw
+        description: >-
+          Let HPC-X or an existing MPI come first in the job user's LD_LIBRARY_PATH, although a program that stays
+          needs another library of the same name.
         default: false

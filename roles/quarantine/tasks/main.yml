@@ -1,8 +1,13 @@
 ---
+- name: Check the variables, the connection and sudo
+  rankzero.stack.settings:
+  become: true
+  register: __quarantine_access
+
 - name: Read the quarantine, and empty it if asked to
   rankzero.stack.quarantine:
     empty: "{{ rankzero_quarantine_empty }}"
-  become: true
+  become: "{{ __quarantine_access.become }}"
   register: __quarantine_result
 
 - name: Say what it holds

@@ -1,7 +1,12 @@
 ---
+- name: Check the variables, the connection and sudo
+  rankzero.stack.settings:
+  become: true
+  register: __restore_access
+
 - name: Undo every step in the journal
   rankzero.stack.restore:
-  become: true
+  become: "{{ __restore_access.become }}"
   register: __restore_result
 
 - name: Say what was undone

@@ -5,15 +5,24 @@ argument_specs:
     description:
       - >-
         Changes nothing. Checks the stack's files, the job user's shells, the loader cache and what each built file
-        loads, then runs ranks on all hosts (tag proof). The results are in verify_proof.proofs.
+        loads, then runs ranks on all hosts (tag proof). The results are in verify_proof.
     options:
       rankzero_prefix:
         type: raw
-        description: >-
-          The stack's folder on each host. It has to be new, on a local disk, and below folders that only root can
-          write.
+        description: The stack's folder on each host.
         default: /opt/rankzero
       rankzero_proof_timeout:
         type: raw
         description: Seconds that one proof may take.
         default: 180
+      rankzero_allow_tcp:
+        type: raw
+        description: Accept data that goes over TCP although the hosts have EFA or InfiniBand.
+        default: false
+      rankzero_measure_pairs:
+        type: raw
+        description: Also measure latency and bandwidth between all pairs of hosts, and flag the outliers.
+        default: false
+      rankzero_prove_torchrun:
+        type: raw
+        description: Also prove DDP under torchrun, with NCCL on GPUs and Gloo on CPUs. By default, on GPUs only.

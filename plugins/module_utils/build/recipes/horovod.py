@@ -1,4 +1,4 @@
-"""Horovod 0.28.1 for PyTorch and MPI, on CPU tensors."""
+"""Horovod 0.28.1 for PyTorch and MPI, with NCCL where the stack is for GPUs."""
 
 from __future__ import annotations
 
@@ -6,14 +6,12 @@ import re
 from pathlib import Path
 
 from ..workshop import BuildError, Edit, Workshop
+from . import horovod_cuda
 from .extensions import build_wheel
 
 _EDITS = (
     # Debug information makes the build much slower and the library many times larger.
     Edit("setup.py", "'RelWithDebInfo'", "'Release'"),
-    # Otherwise a toolkit that happens to be on the builder decides what the whole fleet gets.
-    Edit("cmake/Modules/FindPytorch.cmake", "if(Pytorch_ROCM)\n", "set(Pytorch_CUDA FALSE)\nif(Pytorch_ROCM)\n"),
-    Edit("CMakeLists.txt", "if(CMAKE_CUDA_COMPILER)\n", "if(FALSE)\n"),
     # GCC 13's headers no longer bring these in by the way.
     Edit("horovod/common/group_table.h", "#include <mutex>", "#include <cstdint>\n#include <mutex>\n#include <string>"),
     Edit("horovod/common/common.h", "#include <memory>", "#include <memory>\n#include <stdexcept>"),
@@ -22,6 +20,11 @@ _EDITS = (
     # PyTorch's optimisers take zero_grad(set_to_none=...).
     Edit("horovod/torch/optimizer.py", "def zero_grad(self):", "def zero_grad(self, *args, **kwargs):"),
     Edit("horovod/torch/optimizer.py", "self).zero_grad()", "self).zero_grad(*args, **kwargs)"),
+)
+# Otherwise a toolkit that happens to be on the builder decides what the whole fleet gets.
+_WITHOUT_CUDA = (
+    Edit("cmake/Modules/FindPytorch.cmake", "if(Pytorch_ROCM)\n", "set(Pytorch_CUDA FALSE)\nif(Pytorch_ROCM)\n"),
+    Edit("CMakeLists.txt", "if(CMAKE_CUDA_COMPILER)\n", "if(FALSE)\n"),
 )
 
 
@@ -36,7 +39,9 @@ def build(shop: Workshop) -> None:
         # Gloo is what elastic mode needs, whose rendezvous server runs unauthenticated code (CVE-2024-10190).
         **{f"HOROVOD_WITHOUT_{name}": "1" for name in ("GLOO", "TENSORFLOW", "MXNET")},
     }
-    build_wheel(shop, shop.unpack([*_EDITS, *raised, cpu]), environment)
+    for_gpus = "cuda" in shop.package.options
+    source = shop.unpack([*_EDITS, *raised, cpu, *(horovod_cuda.EDITS if for_gpus else _WITHOUT_CUDA)])
+    build_wheel(shop, source, {**environment, **(horovod_cuda.environment(shop) if for_gpus else {})})
 
 
 def cxx_standard(environment: Path) -> int:

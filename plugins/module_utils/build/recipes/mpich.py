@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import platform
+import shlex
 import shutil
 import zipfile
 
@@ -18,6 +19,14 @@ Version: {version}
 Cflags: -I${{prefix}}/include
 Libs: -L${{prefix}}/lib -Wl,--disable-new-dtags,-rpath,${{prefix}}/lib -lmpi
 """
+_ALWAYS = (
+    "--disable-static",
+    "--disable-fortran",
+    "--disable-dependency-tracking",
+    "--with-wrapper-dl-type=rpath",
+    "--without-hip",
+    "--without-ze",
+)
 
 
 def from_wheel(shop: Workshop) -> None:
@@ -38,6 +47,29 @@ def from_wheel(shop: Workshop) -> None:
     (shop.stage / "lib/pkgconfig").mkdir()
     description = _PKG_CONFIG.format(path=shop.package.path, version=shop.package.version)
     (shop.stage / "lib/pkgconfig/mpich.pc").write_text(description)
+
+
+def from_source(shop: Workshop) -> None:
+    source, options = shop.unpack(), shop.package.options
+    shop.step("configuring")
+    # Left alone, configure would take whichever libfabric, UCX or CUDA the builder happens to have.
+    arguments = [f"--prefix={shop.package.path}", f"--with-device={options['device']}", *_ALWAYS]
+    arguments.append(f"--with-cuda={shop.cuda_home}" if "cuda" in options else "--without-cuda")
+    arguments += [f"--with-{name}={options[name]}" for name in ("libfabric", "ucx", "slurm") if name in options]
+    named = [place for name in ("libfabric", "ucx", "slurm") if (place := options.get(name, "")).startswith("/")]
+    homes = [home for home in (*named, shop.cuda_home * ("cuda" in options)) if home not in ("", "/usr")]
+    foreign = [folder for home in homes for name in ("lib", "lib64") if os.path.isdir(folder := f"{home}/{name}")]
+    arguments.append(f"LDFLAGS={' '.join(f'-Wl,-rpath,{folder}' for folder in foreign)}")
+    shop.run("./configure", *arguments, *shlex.split(options["configure"]), cwd=source)
+    shop.step("compiling")
+    shop.run("make", cwd=source)
+    shop.run("make", "-j1", "install", f"DESTDIR={shop.destdir}", cwd=source)
+    for archive in shop.stage.glob("lib/**/*.la"):
+        archive.unlink()
+    for file in dynamic_files(shop.stage):
+        shop.set_rpath(file, f"{shop.package.path}/lib", *foreign)
+    if not (shop.stage / "lib/libmpi.so.12").exists():
+        raise BuildError("this source gives no libmpi.so.12; use a release archive, not a git tag or a candidate")
 
 
 def from_distribution(shop: Workshop) -> None:

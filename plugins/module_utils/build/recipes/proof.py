@@ -8,9 +8,10 @@ from ..workshop import Workshop
 
 
 def build(shop: Workshop) -> None:
-    source, allreduce = shop.unpack(), shop.stage / "allreduce"
-    reporter = [f'-DMEMBER_FILE="{shop.package.prefix}/member"', str(source / "report.c"), "-ldl"]
+    source = shop.unpack()
+    reporter = [str(source / "report.c"), str(source / "traffic.c"), "-ldl"]
     shop.run("gcc", "-O2", "-shared", "-fPIC", *reporter, "-o", shop.stage / "report.so")
-    shop.run("mpicc", "-O2", source / "allreduce.c", *reporter, "-o", allreduce)
-    shop.check_mpi(allreduce)
+    for name in ("allreduce", "pairs"):
+        shop.run("mpicc", "-O2", source / f"{name}.c", *reporter, "-o", shop.stage / name)
+        shop.check_mpi(shop.stage / name)
     shutil.copy(source / "ranks.py", shop.stage)

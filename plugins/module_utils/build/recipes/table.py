@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from ..workshop import Workshop
-from . import cpython, extensions, horovod, mpich, proof, protobuf
+from . import adopted, cpython, extensions, horovod, mpich, proof, protobuf
 
 
 @dataclass(frozen=True)
@@ -23,9 +23,12 @@ _EXTENSION = ("make", "patchelf", "python-headers")
 RECIPES = {
     "mpich-wheel": Recipe(mpich.from_wheel, 1, ("patchelf",), (), 100, 50),
     "mpich-distribution": Recipe(mpich.from_distribution, 1, (), ("mpich",), 1, 1),
+    "mpich-source": Recipe(mpich.from_source, 1, ("make", "patchelf", "perl"), (), 2000, 150),
+    "hpcx": Recipe(adopted.hpc_x, 1, (), ("numa",), 4000, 2000),
+    "existing": Recipe(adopted.existing, 1, (), (), 1, 1),
     "protobuf": Recipe(protobuf.build, 1, ("make", "cmake", "patchelf"), ("zlib",), 300, 40),
     "cpython": Recipe(cpython.build, 1, ("make",), ("python-libraries",), 700, 200),
-    "proof": Recipe(proof.build, 1, (), (), 1, 1),
+    "proof": Recipe(proof.build, 2, (), (), 1, 1),
     "horovod": Recipe(horovod.build, 1, (*_EXTENSION, "cmake"), (), 300, 10),
     "torch_mpi": Recipe(extensions.torch_mpi, 1, _EXTENSION, (), 200, 5),
     "torchvision": Recipe(extensions.torchvision, 1, _EXTENSION, ("image-libraries",), 500, 20),

@@ -1,70 +1,126 @@
-"""One rank of a proof in Python: `ranks.py mpi4py|horovod|ddp|nms`. Each imports only what a user's script would."""
+"""One rank of a proof in Python: `ranks.py PROOF [cpu|cuda]`. Each imports only what a user's script would."""
 
 from __future__ import annotations
 
 import ctypes
 import hashlib
+import os
 import sys
+import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 STEPS = 5
+ROUNDS = 2
+BYTES = {"cpu": 8 << 20, "cuda": 256 << 20}
+LOCAL_RANKS = ("LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "SLURM_LOCALID")
+REPORTER = ctypes.CDLL(str(Path(__file__).with_name("report.so")))
 
 
 def report(rank: int, size: int, **results: object) -> None:
     text = " ".join(f"{name}={value}" for name, value in results.items())
-    ctypes.CDLL(str(Path(__file__).with_name("report.so"))).report(rank, size, text.encode())
+    REPORTER.report(rank, size, text.encode())
 
 
-def mpi4py() -> None:
+def mpi4py(kind: str) -> None:
     from mpi4py import MPI
 
     world = MPI.COMM_WORLD
-    report(world.rank, world.size, sum=world.allreduce(world.rank + 1))
+    report(world.rank, world.size, device=kind, **_sum_with_mpi4py(world))
 
 
-def horovod() -> None:
+def horovod(kind: str) -> None:
     import horovod.torch as hvd
-    import torch
 
+    device = _device(kind)
     hvd.init()
-    model = _model(hvd.rank())
+    model = _model(hvd.rank(), device)
     hvd.broadcast_parameters(model.state_dict(), root_rank=0)
     optimizer = hvd.DistributedOptimizer(_optimizer(model), named_parameters=model.named_parameters())
-    total = hvd.allreduce(torch.tensor([hvd.rank() + 1]), op=hvd.Sum)
-    report(hvd.rank(), hvd.size(), sum=total.item(), **_train_together(model, optimizer, hvd.rank(), hvd.size()))
+    summed = _sum_tensors(lambda tensor: hvd.allreduce_(tensor, op=hvd.Sum), hvd.rank(), device)
+    report(hvd.rank(), hvd.size(), **summed, **_train_together(model, optimizer, hvd.rank(), hvd.size(), device))
 
 
-def ddp() -> None:
+def ddp(kind: str, backend: str = "mpi") -> None:
     import torch
     import torch.distributed as dist
 
-    dist.init_process_group("mpi")
+    device = _device(kind)
+    dist.init_process_group(backend)
     rank, size = dist.get_rank(), dist.get_world_size()
-    model = torch.nn.parallel.DistributedDataParallel(_model(rank))
-    total = torch.tensor([rank + 1])
-    dist.all_reduce(total)
-    report(rank, size, sum=total.item(), **_train_together(model, _optimizer(model), rank, size))
+    model = torch.nn.parallel.DistributedDataParallel(_model(rank, device))
+    summed = _sum_tensors(dist.all_reduce, rank, device)
+    report(rank, size, **summed, **_train_together(model, _optimizer(model), rank, size, device))
     dist.destroy_process_group()
 
 
-def nms() -> None:
+def torchrun(kind: str) -> None:
+    ddp(kind, "nccl" if kind == "cuda" else "gloo")
+
+
+def nms(kind: str) -> None:
     import torch
     import torchvision
     from mpi4py import MPI
 
-    world = MPI.COMM_WORLD
-    boxes = torch.tensor([[0.0, 0, 10, 10], [1, 1, 11, 11], [50, 50, 60, 60]])
-    kept = torchvision.ops.nms(boxes, torch.tensor([0.8, 0.9, 0.7]), 0.5).tolist()
-    report(world.rank, world.size, sum=world.allreduce(world.rank + 1), kept=",".join(map(str, kept)))
+    device, world = _device(kind), MPI.COMM_WORLD
+    boxes = torch.tensor([[0.0, 0, 10, 10], [1, 1, 11, 11], [50, 50, 60, 60]], device=device)
+    kept = torchvision.ops.nms(boxes, torch.tensor([0.8, 0.9, 0.7], device=device), 0.5)
+    results = {"device": kept.device, "kept": ",".join(map(str, kept.tolist()))}
+    report(world.rank, world.size, **results, **_sum_with_mpi4py(world))
 
 
-def _model(seed: int) -> Any:
+def _device(kind: str) -> Any:
+    import torch
+
+    if kind == "cpu":
+        return torch.device("cpu")
+    torch.cuda.set_device(next(int(os.environ[name]) for name in LOCAL_RANKS if name in os.environ))
+    return torch.device("cuda", torch.cuda.current_device())
+
+
+def _sum_with_mpi4py(world: Any) -> dict[str, object]:
+    import numpy
+    from mpi4py import MPI
+
+    values = numpy.empty(BYTES["cpu"] // 4, numpy.float32)
+    return _sum(lambda array: world.Allreduce(MPI.IN_PLACE, array), world.rank, values)
+
+
+def _sum_tensors(allreduce: Callable[[Any], object], rank: int, device: Any) -> dict[str, object]:
+    import torch
+
+    values = torch.empty(BYTES[device.type] // 4, device=device)
+    return {"device": values.device, **_sum(allreduce, rank, values)}
+
+
+def _sum(allreduce: Callable[[Any], object], rank: int, values: Any) -> dict[str, object]:
+    """As allreduce.c does, for a tensor or an array. Reading an element waits for a GPU."""
+
+    def once() -> tuple[int, float]:
+        values[:] = rank + 1
+        began = time.perf_counter()
+        allreduce(values)
+        total = int(values[0])
+        seconds = time.perf_counter() - began
+        return total if (values == total).all() else -1, seconds
+
+    first, _ = once()
+    REPORTER.traffic_begin()
+    allreduce(values[:1])  # no rank sends before all are counting
+    totals, seconds = zip(*(once() for _ in range(ROUNDS)))
+    REPORTER.traffic_end()
+    allreduce(values[:1])  # and none ends before all have counted
+    return {"sum": first if set(totals) == {first} else -1, "bytes": ROUNDS * 4 * len(values), "seconds": sum(seconds)}
+
+
+def _model(seed: int, device: Any) -> Any:
     import torch
 
     torch.set_num_threads(1)
     torch.manual_seed(seed)  # ranks start apart, so only a working broadcast makes them equal
-    return torch.nn.Sequential(torch.nn.Linear(8, 16), torch.nn.Tanh(), torch.nn.Linear(16, 1))
+    return torch.nn.Sequential(torch.nn.Linear(8, 16), torch.nn.Tanh(), torch.nn.Linear(16, 1)).to(device)
 
 
 def _optimizer(model: Any) -> Any:
@@ -80,15 +136,15 @@ def _train(model: Any, optimizer: Any, inputs: Any) -> Any:
         optimizer.zero_grad(set_to_none=True)
         torch.nn.functional.mse_loss(model(inputs), inputs.sum(dim=1, keepdim=True)).backward()
         optimizer.step()
-    return torch.nn.utils.parameters_to_vector(model.parameters()).detach()
+    return torch.nn.utils.parameters_to_vector(model.parameters()).detach().cpu()
 
 
-def _train_together(model: Any, optimizer: Any, rank: int, size: int) -> dict[str, object]:
+def _train_together(model: Any, optimizer: Any, rank: int, size: int, device: Any) -> dict[str, object]:
     """Train on this rank's share, and compare with one process that trains on all of the data."""
     import torch
 
-    data = torch.randn(size, 16, 8, generator=torch.Generator().manual_seed(0))
-    alone = _model(0)
+    data = torch.randn(size, 16, 8, generator=torch.Generator().manual_seed(0)).to(device)
+    alone = _model(0, device)
     weights = _train(model, optimizer, data[rank])
     expected = _train(alone, _optimizer(alone), data.flatten(0, 1))
     digest = hashlib.sha256(weights.numpy().tobytes()).hexdigest()[:12]
@@ -96,4 +152,5 @@ def _train_together(model: Any, optimizer: Any, rank: int, size: int) -> dict[st
 
 
 if __name__ == "__main__":
-    {"mpi4py": mpi4py, "horovod": horovod, "ddp": ddp, "nms": nms}[sys.argv[1]]()
+    proofs: list[Callable[[str], None]] = [mpi4py, horovod, ddp, torchrun, nms]
+    {proof.__name__: proof for proof in proofs}[sys.argv[1]](sys.argv[2] if sys.argv[2:] else "cpu")

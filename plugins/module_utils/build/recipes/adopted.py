@@ -1,0 +1,87 @@
+"""HPC-X and existing MPIs, behind the same bin, include and lib as an MPI that we install ourselves."""
+
+from __future__ import annotations
+
+import re
+import shlex
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+
+from ...stack import hpcx, runtime
+from ..workshop import BuildError, Workshop
+
+_COMPILERS = ("mpicc", "mpicxx", "mpic++", "mpifort", "mpif90")
+_LAUNCHERS = ("mpiexec", "mpirun")
+_INFORMERS = ("ompi_info", "mpichversion")
+_HOME = "@HOME@"
+# Open MPI hands only its own variables to remote ranks, whose shell may not have the stack at all.
+_FORWARDED = (
+    "PATH LD_LIBRARY_PATH UCX_NET_DEVICES UCX_TCP_PORT_RANGE FI_TCP_IFACE FI_TCP_PORT_LOW_RANGE "
+    "FI_TCP_PORT_HIGH_RANGE NCCL_SOCKET_IFNAME GLOO_SOCKET_IFNAME"
+)
+_FORWARD = """\
+for name in {names}; do
+    if printenv "$name" >/dev/null; then set -- -x "$name" "$@"; fi
+done
+"""
+_BUILT_IN = b"/build-result/"
+
+
+def existing(shop: Workshop) -> None:
+    options = shop.package.options
+    _link(shop, {name: options[name] for name in ("include", "lib")})
+    _wrap(shop, Path(options["prefix"], "bin"), f"{options['prefix']}/bin")
+
+
+def hpc_x(shop: Workshop) -> None:
+    """From an archive, or from the folder that the option `prefix` names."""
+    adopted = shop.package.options.get("prefix")
+    tree = Path(adopted) if adopted else shop.unpack().rename(shop.stage / "hpcx")
+    try:
+        parts = hpcx.parts(tree, shop.package.options["openmpi"])
+    except hpcx.Unfit as unfit:
+        raise BuildError(f"the archive cannot serve as HPC-X. {unfit}") from None
+    if not adopted:
+        shutil.rmtree(tree / "sources", ignore_errors=True)
+        _relocate(tree, f"{shop.package.path}/hpcx")
+    links = {name: f"{adopted or 'hpcx'}/{folder}" for name, folder in parts.items()}
+    _link(shop, {**links, "include": "ompi/include", "lib": "ompi/lib"})
+    # By its absolute path: that makes mpirun set OPAL_PREFIX and the search paths for its remote daemons.
+    _wrap(shop, tree / parts["ompi"] / "bin", f"{_HOME}/ompi/bin")
+
+
+def _relocate(tree: Path, place: str) -> None:
+    """Text files name the folder in which NVIDIA built it. Binaries do too, and follow OPAL_PREFIX instead."""
+    for file in tree.rglob("*"):
+        if file.is_file() and not file.is_symlink() and file.stat().st_size < 1 << 20:
+            content = file.read_bytes()
+            if _BUILT_IN in content and b"\0" not in content:
+                file.chmod(file.stat().st_mode | 0o200)
+                file.write_bytes(re.sub(_BUILT_IN + rb"[\w.+-]+", place.encode(), content))
+
+
+def _link(shop: Workshop, links: Mapping[str, str]) -> None:
+    for name, target in links.items():
+        (shop.stage / name).symlink_to(target)
+
+
+def _wrap(shop: Workshop, present: Path, installed: str) -> None:
+    """Scripts that work without env.sh. They find the package from their own path, which may lead through a link."""
+    needs = runtime.of(shop.package.recipe, shop.package.options, _HOME)
+    lines = ["#!/bin/sh\n", 'home=$(cd "${0%/*}/.." && pwd)\n']
+    lines += [f"export {name}={_word(value)}\n" for name, value in needs.variables.items()]
+    if folders := ":".join(needs.library_folders):
+        lines.append(f"export LD_LIBRARY_PATH={_word(folders)}${{LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}}\n")
+    forward = _FORWARD.format(names=" ".join([_FORWARDED, *needs.variables]))
+    (shop.stage / "bin").mkdir()
+    for name in (*_COMPILERS, *_LAUNCHERS, *_INFORMERS):
+        if (present / name).exists():
+            forwards = name in _LAUNCHERS and shop.package.options["family"] == "openmpi"
+            call = f'exec {_word(f"{installed}/{name}")} "$@"\n'
+            (shop.stage / "bin" / name).write_text("".join([*lines, forward * forwards, call]))
+            (shop.stage / "bin" / name).chmod(0o755)
+
+
+def _word(text: str) -> str:
+    return '"$home"'.join(shlex.quote(part) if part else "" for part in text.split(_HOME))

@@ -1,0 +1,33 @@
+"""What Horovod's build needs for NCCL. It takes the NCCL that PyTorch loads, so that a rank never has two."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from ..workshop import BuildError, Edit, Workshop
+
+EDITS = (
+    # GCC 14's headers and CUDA 13's no longer compile as C++11.
+    Edit("horovod/common/ops/cuda/CMakeLists.txt", "set(CMAKE_CUDA_STANDARD 11)", "set(CMAKE_CUDA_STANDARD 17)"),
+    # It would ask the first nvcc in PATH for its architectures, and fail if that were no whole toolkit's.
+    Edit("cmake/build_utils.py", "['nvcc', cuda_nvcc]", "[cuda_nvcc]"),
+)
+
+
+def environment(shop: Workshop) -> dict[str, str]:
+    nccl = next(Path(shop.package.uses["python"]).glob("lib/*/site-packages/nvidia/nccl"), None)
+    if nccl is None:
+        raise BuildError("this PyTorch did not bring NCCL as a wheel of its own")
+    (shop.work / "nccl").mkdir()
+    (shop.work / "nccl/libnccl.so").symlink_to(nccl / "lib/libnccl.so.2")
+    # PyTorch's headers include those of cuBLAS and others, which a toolkit need not have, and its wheels do.
+    headers = [f"-idirafter {folder}" for folder in sorted(nccl.parent.glob("*/include"))]
+    return {
+        "HOROVOD_GPU_OPERATIONS": "NCCL",
+        "HOROVOD_CUDA_HOME": shop.cuda_home,
+        "HOROVOD_NCCL_INCLUDE": f"{nccl}/include",
+        "HOROVOD_NCCL_LIB": f"{shop.work}/nccl",
+        "HOROVOD_NCCL_LINK": "SHARED",
+        "HOROVOD_BUILD_CUDA_CC_LIST": shop.package.options["gpu_architectures"].replace(".", "").replace(" ", ","),
+        "CXXFLAGS": " ".join(headers),
+    }

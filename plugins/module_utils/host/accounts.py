@@ -1,0 +1,77 @@
+"""The job user's account, whether or not it exists yet, and its limits."""
+
+from __future__ import annotations
+
+import contextlib
+import grp
+import os
+import pwd
+import re
+import resource
+from pathlib import Path
+from typing import Any
+
+from ..errors import Refusal
+from . import hardware
+
+SKELETON = "/etc/skel"
+
+
+def exists(user: str) -> bool:
+    with contextlib.suppress(KeyError):
+        return bool(pwd.getpwnam(user))
+    return False
+
+
+def describe(user: str, may_create: bool, edits_shells: bool) -> dict[str, Any]:
+    if not exists(user):
+        return _describe_new(user, may_create)
+    account = pwd.getpwnam(user)
+    home, shell = account.pw_dir, os.path.basename(account.pw_shell)
+    if not os.path.isdir(home):
+        raise Refusal(f"{user} has no home folder.", f"{home} does not exist.", "Create it, or name another user.")
+    if edits_shells and shell not in ("bash", "zsh"):
+        raise Refusal(
+            f"The shell of {user} is {account.pw_shell}.",
+            "Remote ranks get the stack from a start-up file, which the collection writes for bash and zsh only.",
+            f"Run `chsh -s /bin/bash {user}`, name another rankzero_user, or set rankzero_activation to module.",
+        )
+    return {"name": user, "uid": account.pw_uid, "home": home, "shell": shell, "profile": _profile(home)}
+
+
+def highest_memlock() -> str:
+    """The most that sshd could grant. Asking PAM for more would make some distributions refuse every login."""
+    with contextlib.suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_MEMLOCK, (resource.RLIM_INFINITY,) * 2)
+        return "unlimited"
+    of_init = re.findall(r"Max locked memory +\w+ +(\d+)", Path("/proc/1/limits").read_text())
+    return hardware.kibibytes(int(of_init[0]) if of_init else resource.getrlimit(resource.RLIMIT_MEMLOCK)[1])
+
+
+def exceeds(limit: str, other: str) -> bool:
+    """Each is a number, or unlimited."""
+    return other != "unlimited" and (limit == "unlimited" or int(limit) > int(other))
+
+
+def _describe_new(user: str, may_create: bool) -> dict[str, Any]:
+    if not may_create:
+        cause = "rankzero_user names no account here, and rankzero_manage_user is off."
+        raise Refusal(f"There is no user {user!r}.", cause, "Create the user, or name another.")
+    if not re.fullmatch(r"[a-z_][a-z0-9_-]{0,31}", user) or user in (group.gr_name for group in grp.getgrall()):
+        cause = "A new name has at most 32 small letters, digits, _ and -, and is no group's name."
+        raise Refusal(f"The user {user!r} cannot be created.", cause, "Choose another rankzero_user.")
+    home = f"/home/{user}"
+    return {
+        "name": user,
+        "uid": None,
+        "home": home,
+        "shell": "bash",
+        "profile": _profile(home if os.path.isdir(home) else SKELETON),
+        "home_owner": os.stat(home).st_uid if os.path.isdir(home) else None,
+        "taken_uids": sorted({each.pw_uid for each in pwd.getpwall()}),
+        "taken_gids": sorted({each.gr_gid for each in grp.getgrall()}),
+    }
+
+
+def _profile(home: str) -> str:
+    return next((name for name in (".bash_profile", ".bash_login") if os.path.exists(f"{home}/{name}")), ".profile")

@@ -1,0 +1,67 @@
+"""What has to hold on each host before ranks start there. A launcher would wait for ever on some of it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from ..errors import Refusal
+from ..host import accounts, hardware
+from . import faults
+from .clusters import Cluster
+
+Surveys = Mapping[str, Mapping[str, Any]]
+INTERFACE_VARIABLES = (
+    *("HYDRA_IFACE", "UCX_NET_DEVICES", "FI_TCP_IFACE", "OMPI_MCA_btl_tcp_if_include", "OMPI_MCA_oob_tcp_if_include"),
+    *("PRTE_MCA_oob_tcp_if_include", "NCCL_SOCKET_IFNAME", "GLOO_SOCKET_IFNAME"),
+)
+
+
+def survey(cluster: Cluster, active: Mapping[str, Any], here: str) -> Surveys:
+    prefix = active["settings"]["prefix"]
+    found = faults.on_each(cluster, list(cluster.slots), hardware.survey, [f"{prefix}/env.sh"], INTERFACE_VARIABLES)
+    machines: dict[str, str] = {}
+    limits = {each["name"]: each["memlock"] for each in active["members"] if each["name"] != here}
+    for host, facts in found.items():
+        if facts["missing"]:
+            remedy = "With Slurm, set rankzero_prefix to a folder that the compute nodes mount. Else run site there."
+            raise Refusal("It does not have the stack.", f"{facts['missing'][0]} does not exist there.", remedy, host)
+        if (twin := machines.setdefault(facts["machine"], host)) != host:
+            raise Refusal("Two names lead to one machine.", f"{twin} is the other.", "List each machine once.", host)
+        if limits.get(host) and accounts.exceeds(limits[host], facts["memlock"]):
+            raise Refusal(
+                "Its limit on locked memory does not hold over ssh.",
+                f"`ulimit -l` gives {facts['memlock']} there, not {limits[host]}.",
+                "Look for a later line in /etc/security/limits.d, for `ulimit -l` in a start-up file, and for "
+                "pam_limits in /etc/pam.d/sshd. Or set rankzero_manage_limits to false.",
+                host,
+            )
+        if "cuda" in active["versions"] and not facts["gpus"]:
+            raise Refusal(
+                "The stack is for GPUs, and nvidia-smi shows none here.",
+                "Its driver does not work, it is an image builder, or Slurm was asked for no GPU.",
+                "Repair the driver, set rankzero_slurm_gpus, or leave the proof out with --skip-tags proof.",
+                host,
+            )
+    return found
+
+
+def busy(surveys: Surveys) -> dict[str, str]:
+    """Host -> who holds one of its GPUs. Even an MPI on the CPU may open every GPU, so no rank goes there."""
+    held = ((host, gpu) for host, facts in surveys.items() for gpu in reversed(facts["gpus"]) if gpu["holder"])
+    return {host: f"{gpu['holder']} holds GPU {gpu['index']}" for host, gpu in held}
+
+
+def check_interfaces(title: str, surveys: Surveys, active: Mapping[str, Any]) -> None:
+    """After a failure only: whoever sets one of these variables may well know better."""
+    members = {each["name"]: each for each in active["members"]}
+    for host in filter(members.__contains__, surveys):
+        interface, network = members[host]["interface"], members[host]["network"]
+        for name, value in surveys[host]["variables"].items():
+            if not {interface, network} & set(value.lstrip("=").split(",")):
+                raise Refusal(
+                    f"{title} failed, and this host's shell chooses another interface.",
+                    f"{name} is {value} in an ssh command; the hosts reach it through {interface}.",
+                    f"Remove that setting from the start-up files of {active['user']}, or set rankzero_interface.",
+                    host,
+                )

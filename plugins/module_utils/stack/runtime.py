@@ -1,0 +1,33 @@
+"""What an MPI that we did not link ourselves needs in the environment. Shells, builds and wrappers all ask here."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+_SYSTEM_LIBRARIES = re.compile(r"(/usr)?/lib(64|/\w+-linux-gnu)?")
+_HPCX_LIBRARIES = ("ompi/lib", "ucx/lib", "ucx/lib/ucx", "ucc/lib", "ucc/lib/ucc", "hcoll/lib", "sharp/lib")
+# Its binaries know only the folder that they were built in. PMIx changed its variable's name; PRRTE came with 5.
+_HPCX_PREFIXES = ("OPAL_PREFIX", "PMIX_INSTALL_PREFIX", "PMIX_PREFIX", "PRTE_PREFIX")
+
+
+@dataclass(frozen=True)
+class Runtime:
+    library_folders: list[str] = field(default_factory=list)
+    variables: dict[str, str] = field(default_factory=dict)
+
+    def environment(self, *more_folders: str) -> dict[str, str]:
+        folders = ":".join([*self.library_folders, *more_folders])
+        return {**self.variables, **({"LD_LIBRARY_PATH": folders} if folders else {})}
+
+
+def of(recipe: str, options: Mapping[str, str], home: str) -> Runtime:
+    """`home` is the MPI's package."""
+    if recipe == "hpcx":
+        return Runtime([f"{home}/{name}" for name in _HPCX_LIBRARIES], dict.fromkeys(_HPCX_PREFIXES, f"{home}/ompi"))
+    if recipe == "existing":
+        # An OPAL_PREFIX that an image set for another Open MPI would redirect this one.
+        variables = {"OPAL_PREFIX": options["prefix"]} if options["family"] == "openmpi" else {}
+        return Runtime([] if _SYSTEM_LIBRARIES.fullmatch(options["lib"]) else [f"{home}/lib"], variables)
+    return Runtime()

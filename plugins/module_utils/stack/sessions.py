@@ -1,0 +1,25 @@
+"""The environment in which the job user starts a job."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from .. import commands, shells
+from ..errors import Refusal
+
+
+def job_environment(active: Mapping[str, Any]) -> dict[str, str]:
+    """That of `ssh host command`, or of a login with Slurm; and env.sh, where no start-up file sources it."""
+    settings = active["settings"]
+    found = shells.environment(active["user"], shells.LOGIN if settings["launcher"] == "slurm" else shells.SSH_COMMAND)
+    if settings["activation"] != "module":
+        return found
+    done = commands.run(with_stack(settings["prefix"], ["/usr/bin/env", "-0"]), user=active["user"], env=found)
+    if done.returncode:
+        raise Refusal(f"{settings['prefix']}/env.sh fails.", done.stderr.strip(), "Run rankzero.stack.site.")
+    return dict(field.partition("=")[::2] for field in done.stdout.split("\0") if field)
+
+
+def with_stack(prefix: str, command: Sequence[str]) -> list[str]:
+    return ["/bin/sh", "-c", f'. {prefix}/env.sh && exec "$@"', "sh", *command]

@@ -1,0 +1,57 @@
+"""Variables that are each in order, but cannot hold together."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..module_utils.errors import Refusal
+from ..module_utils.paths import within
+from .settings import VARIABLES, Settings
+
+_FOR_MPICH_SOURCE = ("version", "sha256", "device", "libfabric", "ucx", "slurm", "cuda", "configure")
+Contradiction = tuple[str, str, str]
+
+
+def check(settings: Settings) -> None:
+    """Variables of an MPI that is not chosen are no contradiction: one inventory can switch with rankzero_mpi alone."""
+    for problem, cause, remedy in (*_of_mpi(settings), *_of_cluster(settings)):
+        raise Refusal(problem, cause, remedy)
+
+
+def _of_mpi(settings: Settings) -> Iterator[Contradiction]:
+    mpi, prefix = settings["mpi"], settings["mpi_prefix"]
+    if mpi == "existing" and not prefix:
+        remedy = "Set rankzero_mpi_prefix, for example to /opt/amazon/openmpi."
+        yield "rankzero_mpi is existing, but which one?", "rankzero_mpi_prefix is not set.", remedy
+    if mpi != "mpich" and prefix and within(prefix, settings["prefix"]):
+        yield "rankzero_mpi_prefix lies in the stack's own folder.", "restore takes that away.", "Name another MPI."
+    if mpi == "hpcx":
+        named = [f"rankzero_{name}" for name in ("mpi_prefix", "hpcx_source", "hpcx_version") if settings[name]]
+        if named[1:]:
+            yield f"{' and '.join(named)} are set together.", "Each names an HPC-X of its own.", "Keep one of them."
+    if mpi != "mpich":
+        return
+    changed = [name for name in _FOR_MPICH_SOURCE if settings[f"mpich_{name}"] != VARIABLES[f"mpich_{name}"].default]
+    if changed and settings["mpich_source"] != "source":
+        cause = f"rankzero_mpich_source is {settings['mpich_source']}, which is compiled already."
+        yield f"rankzero_mpich_{changed[0]} would have no effect.", cause, "Set rankzero_mpich_source to source."
+    for name, device in (("libfabric", "ch4:ofi"), ("ucx", "ch4:ucx"), ("cuda", "ch4")):
+        if settings[f"mpich_{name}"] and not settings["mpich_device"].startswith(device):
+            cause = f"rankzero_mpich_device is {settings['mpich_device']}."
+            yield f"rankzero_mpich_{name} needs the device {device}.", cause, "Change one of the two."
+    if settings["mpich_cuda"] and settings["accelerator"] == "cpu":
+        yield "rankzero_mpich_cuda is on.", "rankzero_accelerator is cpu.", "Change one of the two."
+
+
+def _of_cluster(settings: Settings) -> Iterator[Contradiction]:
+    activation = settings["activation"]
+    if activation != "system" and settings["conflicts"] == "purge":
+        cause = f"A purge affects every user, and rankzero_activation is {activation}."
+        yield "Nothing may be purged here.", cause, "Set rankzero_conflicts to shadow, or activation to system."
+    if settings["launcher"] == "slurm" and activation == "system":
+        cause = "It would change the login node, and none of the compute nodes."
+        yield "With Slurm, rankzero_activation cannot be system.", cause, "Use module or user."
+    if settings["launcher"] == "slurm" and settings["manage_ssh"]:
+        yield "With Slurm, rankzero_manage_ssh cannot be on.", "srun starts the ranks.", "Unset it."
+    if settings["rotate_keys"] and not settings["manage_ssh"]:
+        yield "There is no key to rotate.", "rankzero_manage_ssh is off.", "Unset rankzero_rotate_keys."

@@ -1,0 +1,133 @@
+"""Whether the stack is for GPUs, and with which build of PyTorch and which nvcc. The driver is taken as it is."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ..module_utils.errors import Refusal
+from ..module_utils.listing import some
+from . import catalog_cuda
+from .catalog import numbers
+from .fleet import Host
+from .settings import Settings, wants_python
+
+_OR_CPU = "Or set rankzero_accelerator to cpu."
+
+
+@dataclass(frozen=True)
+class Cuda:
+    build: str  # the CUDA version of PyTorch's wheel; empty for a stack without PyTorch
+    toolkit: str  # nvcc's; empty if none fits, and nothing is known to need one
+    architectures: list[str]
+
+    @property
+    def major(self) -> str:
+        return (self.build or self.toolkit).partition(".")[0]
+
+    @property
+    def options(self) -> dict[str, str]:
+        """For a package that nvcc compiles."""
+        return {"cuda": self.toolkit, "gpu_architectures": " ".join(self.architectures)}
+
+
+def choose(hosts: Sequence[Host], partial: bool) -> Cuda | None:
+    """One choice for the fleet. In a partial run, the receipts speak for the hosts that are absent."""
+    settings = hosts[0].settings
+    wants_pytorch = wants_python(settings)
+    if not (wants_pytorch or settings["mpich_cuda"]) or not _is_for_gpus(hosts):
+        return None
+    earlier = [Cuda(**host.receipt["cuda"]) for host in hosts if partial and host.receipt.get("cuda")][:1]
+    architectures = _architectures(hosts, [each for choice in earlier for each in choice.architectures])
+    found = {version for host in hosts for version in host.facts["cuda_toolkits"].values()}
+    toolkits = [*(choice.toolkit for choice in earlier if choice.toolkit), *sorted(found, key=numbers, reverse=True)]
+    candidates = _builds(settings) if wants_pytorch else [""]
+    needs_nvcc = "horovod" in settings["components"] or settings["mpich_cuda"]
+    obstacles = []
+    for build in sorted(candidates, key=lambda build: build not in [choice.build for choice in earlier]):
+        unfit = {each: _toolkit_obstacle(each, build, hosts, architectures) for each in toolkits}
+        fitting = sorted(
+            (each for each in toolkits if not unfit[each]), key=lambda each: each != build or bool(earlier)
+        )
+        obstacle = _wheel_obstacle(build, hosts, architectures) if build else ""
+        if not obstacle and (fitting or not needs_nvcc):
+            return Cuda(build, next(iter(fitting), ""), architectures)
+        obstacle = obstacle or some(unfit.values(), separator="; ") or "no host has an nvcc"
+        obstacles.append(f"\n          {f'its build for CUDA {build}: ' * bool(build)}{obstacle}")
+    subject = f"PyTorch {settings['pytorch_version']}" if wants_pytorch else "MPICH"
+    raise Refusal(
+        f"{subject} cannot be set up for these GPUs.",
+        f"Nothing fits.{''.join(obstacles)}",
+        "Install a CUDA toolkit that fits on one host (rankzero_cuda_home names its folder), choose another "
+        f"rankzero_pytorch_version, or upgrade the driver yourself. {_OR_CPU}",
+        hosts[0].name,
+    )
+
+
+def _is_for_gpus(hosts: Sequence[Host]) -> bool:
+    settings = hosts[0].settings
+    if settings["accelerator"] != "auto":
+        return bool(settings["accelerator"] == "cuda")
+    if settings["slurm_gpus"] or settings["gpu_architectures"] or settings["mpich_cuda"]:
+        return True
+    if settings["launcher"] == "slurm" or settings["pytorch_version"].endswith("+cpu"):
+        return False
+    without = [host for host in hosts if not host.facts["gpus"]]
+    if broken := [host.name for host in without if host.facts["gpu_hardware"]]:
+        raise Refusal(
+            "It has NVIDIA hardware, but nvidia-smi lists no GPU.",
+            "The driver is missing, broken, or older than 510. The collection never changes the driver.",
+            f"Install one that works. On an image builder, set rankzero_gpu_architectures. {_OR_CPU}",
+            some(broken),
+        )
+    if without and len(without) < len(hosts):
+        remedy = f"Take it out of mpi_cluster. {_OR_CPU}"
+        raise Refusal("It has no GPU.", "Other hosts do.", remedy, some(host.name for host in without))
+    return not without
+
+
+def _architectures(hosts: Sequence[Host], earlier: Sequence[str]) -> list[str]:
+    declared = hosts[0].settings["gpu_architectures"]
+    present = {gpu["architecture"]: host.name for host in hosts for gpu in host.facts["gpus"]}
+    for architecture, name in present.items():
+        if declared and architecture not in declared:
+            cause = f"It has a GPU of architecture {architecture}."
+            raise Refusal("rankzero_gpu_architectures leaves it out.", cause, "Add that, or unset the variable.", name)
+    if not (found := declared or {*present, *earlier}):
+        remedy = 'Set rankzero_gpu_architectures, for example to ["8.0", "9.0"] for A100 and H100.'
+        raise Refusal("The GPUs' architecture is unknown.", "No host shows a GPU.", remedy, hosts[0].name)
+    return sorted(found, key=numbers)
+
+
+def _builds(settings: Settings) -> list[str]:
+    version, _, variant = settings["pytorch_version"].partition("+")
+    if variant.startswith("cu") and variant[2:].isdigit():
+        return [f"{variant[2:-1]}.{variant[-1]}"]
+    if variant or not (known := catalog_cuda.builds(version)):
+        cause = "The collection knows the CUDA wheels from 2.2 on, with no suffix or with one such as +cu126."
+        raise Refusal(f"PyTorch {settings['pytorch_version']} is not for these GPUs.", cause, f"Change it. {_OR_CPU}")
+    return list(known)
+
+
+def _wheel_obstacle(build: str, hosts: Sequence[Host], architectures: Sequence[str]) -> str:
+    if unserved := [each for each in architectures if not catalog_cuda.wheel_runs_on(build, each)]:
+        return f"it has no code for GPUs of architecture {some(unserved)}"
+    return _driver_obstacle(build, hosts)
+
+
+def _driver_obstacle(cuda: str, hosts: Sequence[Host]) -> str:
+    oldest = catalog_cuda.OLDEST_DRIVER.get(cuda.partition(".")[0], "0")
+    drivers = {host.name: gpu["driver"] for host in hosts for gpu in host.facts["gpus"]}
+    behind = [f"{name} has {driver}" for name, driver in drivers.items() if numbers(driver) < numbers(oldest)]
+    return f"CUDA {cuda} needs driver {oldest}, and {some(behind, 3)}" if behind else ""
+
+
+def _toolkit_obstacle(version: str, build: str, hosts: Sequence[Host], architectures: Sequence[str]) -> str:
+    toolkit = catalog_cuda.toolkit(version)
+    if toolkit is None or (build and numbers(version)[0] != numbers(build)[0]):
+        return f"nvcc {version} is of another major version"
+    if unserved := [each for each in architectures if not toolkit.compiles_for(each)]:
+        return f"nvcc {version} cannot compile for architecture {some(unserved)}"
+    if (gcc := max(int(host.facts["platform"]["gcc"]) for host in hosts)) > toolkit.newest_gcc:
+        return f"nvcc {version} does not accept GCC {gcc}"
+    return _driver_obstacle(version, hosts)

@@ -1,0 +1,77 @@
+"""The cluster's members: who they are, where they are reached, and what each host tells the others."""
+
+from __future__ import annotations
+
+import ipaddress
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ..module_utils.errors import Refusal
+from . import job_user
+from .fleet import Host
+from .settings import Settings
+
+Member = Mapping[str, Any]
+
+
+def members(fleet: Sequence[Host], group: Sequence[str]) -> list[dict[str, Any]]:
+    """In the inventory's order. One that is in the group but not in this run keeps its entry from the receipts."""
+    settings = fleet[0].settings
+    known = {each["name"]: each for host in fleet for each in host.receipt.get("members", ()) if each["name"] in group}
+    known |= {host.name: _member(host, known.get(host.name, {})) for host in fleet}
+    found = [known[name] for name in dict.fromkeys((*group, *known)) if name in known]
+    if settings["launcher"] == "slurm" and found[1:]:
+        cause = "With Slurm, the login node alone is the inventory; srun reaches the others."
+        raise Refusal("mpi_cluster has more than one host.", cause, "List only the login node.", found[1]["name"])
+    addresses = Counter(each["address"] for each in found)
+    for each in found:
+        name, address = each["name"], each["address"]
+        if not re.fullmatch(r"\w[\w.-]*", name, re.ASCII):
+            cause = "It goes into the hostfile, /etc/hosts and ssh's settings, which take letters, digits and . _ -"
+            raise Refusal("This name is no host name.", cause, "Rename it, and connect through ansible_host.", name)
+        if found[1:] and (addresses[address] > 1 or address.startswith("127.")):
+            cause = f"{address}, on {each['interface']}, is not this host's alone."
+            remedy = "List each machine once, and set rankzero_interface to the network that the hosts share."
+            raise Refusal("It has no address of its own.", cause, remedy, name)
+        if found[1:] and settings["manage_ssh"] and not each["host_keys"]:
+            cause = "sshd is not installed, or has no host key."
+            raise Refusal("The other hosts cannot start ranks here.", cause, "Install and start sshd.", name)
+    return [{**each, "contact": _contact(each, settings, len(found))} for each in found]
+
+
+def installs_trust(settings: Settings, everyone: Sequence[Member]) -> bool:
+    """A single host without sshd, as in a Dockerfile, needs none."""
+    return settings["manage_ssh"] and any(each["host_keys"] for each in everyone)
+
+
+def needs_name(member: Member) -> bool:
+    try:
+        ipaddress.ip_address(member["contact"])
+    except ValueError:
+        return bool(member["contact"] != "localhost")
+    return False
+
+
+def _contact(member: Member, settings: Settings, count: int) -> str:
+    """What the hostfile calls it. An image's address and /etc/hosts do not outlive its build."""
+    if count == 1 and not (settings["manage_names"] and member["host_keys"]):
+        return "localhost"
+    return str(member["name" if settings["manage_names"] else "address"])
+
+
+def _member(host: Host, earlier: Member) -> dict[str, Any]:
+    facts = host.facts
+    return {
+        "name": host.name,
+        "user": facts["account"]["name"],
+        "uid": facts["account"]["uid"],
+        **{name: facts[name] for name in ("address", "interface", "network")},
+        "fabric": host.fabric,
+        "slots": host.settings["slots"] or len(facts["gpus"]) or facts["cores"],
+        "memlock": job_user.memlock(host)[0],
+        "public_key": earlier.get("public_key", "(made by the first run)"),
+        "port": facts["sshd"]["port"],
+        "host_keys": facts["sshd"]["host_keys"],
+    }

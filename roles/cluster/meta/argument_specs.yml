@@ -1,0 +1,74 @@
+---
+argument_specs:
+  main:
+    short_description: Makes the hosts one cluster
+    description:
+      - The job user, names, hostfiles, the network interface and ports, limits and ssh trust; or Slurm in their place.
+      - Used alone, it keeps the components that are active, as they were set up, and purges nothing.
+    options:
+      rankzero_user:
+        type: raw
+        description: Who runs jobs. By default, the connecting user.
+      rankzero_user_uid:
+        type: raw
+        description: >-
+          The uid for a job user that has to be created. By default, the one that it has on other hosts, or else the
+          first from 2000 on that is free on all.
+      rankzero_interface:
+        type: raw
+        description: >-
+          The network interface by which the hosts reach each other. By default, that of the default route, unless that
+          is a bridge for containers.
+      rankzero_slots:
+        type: raw
+        description: This host's ranks in the hostfile. By default, its GPUs, or else its cores.
+      rankzero_port_range:
+        type: raw
+        description: The TCP ports that MPI may use, such as 50000-50200. By default, any.
+      rankzero_memlock:
+        type: raw
+        description: The job user's limit on locked memory, in KiB. By default unlimited, where the host allows that.
+      rankzero_manage_user:
+        type: raw
+        description: Create the job user where it is missing. By default, only with system activation.
+      rankzero_manage_names:
+        type: raw
+        description: >-
+          Put the members into /etc/hosts. Otherwise the hostfile holds addresses. By default, only with system
+          activation.
+      rankzero_manage_limits:
+        type: raw
+        description: Set the limit on locked memory. By default, only with system activation or rankzero_memlock.
+      rankzero_manage_ssh:
+        type: raw
+        description: Make the hosts trust each other. By default, unless the launcher is slurm.
+      rankzero_rotate_keys:
+        type: raw
+        description: Give every host a new ssh key in this run, and withdraw the old ones.
+        default: false
+      rankzero_launcher:
+        type: raw
+        description: Either ssh or slurm. By default slurm if an account, a partition or GPUs are named for it.
+      rankzero_slurm_account:
+        type: raw
+        description: The account that the proof is charged to.
+      rankzero_slurm_partition:
+        type: raw
+        description: The partition that the proof runs in.
+      rankzero_slurm_gpus:
+        type: raw
+        description: GPUs for each node of the proof, such as 4 or a100:4. It makes the stack one for GPUs.
+      rankzero_slurm_nodes:
+        type: raw
+        description: Nodes for the proof.
+        default: 2
+      rankzero_slurm_options:
+        type: raw
+        description: More options for salloc, such as --qos=debug, as a list or one string.
+      rankzero_slurm_mpi:
+        type: raw
+        description: The value for srun --mpi. By default pmi2 for MPICH, and pmix for Open MPI and HPC-X.
+      rankzero_slurm_wait:
+        type: raw
+        description: Seconds that the proof waits in the queue.
+        default: 600

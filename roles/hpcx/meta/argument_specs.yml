@@ -1,0 +1,24 @@
+---
+argument_specs:
+  main:
+    short_description: Installs or adopts HPC-X
+    description:
+      - Without a version, a source or rankzero_mpi_prefix, it adopts /opt/hpcx, or else takes the newest known archive.
+      - Used alone, it keeps the components that are active, as they were set up, and purges nothing.
+    options:
+      rankzero_hpcx_version:
+        type: raw
+        description: A version whose archive and checksum the collection knows.
+      rankzero_hpcx_source:
+        type: raw
+        description: The URL of an archive, or an archive on the controller.
+      rankzero_hpcx_sha256:
+        type: raw
+        description: The SHA-256 of that archive. A URL needs it, unless it is one of the known ones.
+      rankzero_hpcx_accept_license:
+        type: raw
+        description: Whether you accept NVIDIA's licence. Nothing is downloaded without it.
+        default: false
+      rankzero_hpcx_openmpi:
+        type: raw
+        description: Either 4 or 5, where HPC-X holds both. By default, the one that its ompi link names.
