@@ -9,12 +9,14 @@ from typing import Any
 from ..module_utils import digests
 from ..module_utils.errors import Refusal
 from ..module_utils.host.hardware import EFA
+from ..module_utils.stack.package import Package
 from . import cuda_choice, fleet, job_user, membership, mpi_choice, plan_text
 from .fleet import Host
 from .host_plan import Cluster, HostPlan, conflicts
-from .stack import Stack
+from .stack import UNRESOLVED, Stack
 from .store import Store
 from .wheels import Lock, Request, Wheels
+from .work import Work
 
 _STORE_MEGABYTES = 100
 _WHEELS_MEGABYTES = {False: 500, True: 4000}  # without and with CUDA
@@ -101,10 +103,14 @@ def _plans(
 
 def _choose_builders(plans: Sequence[HostPlan], store: Store) -> None:
     """One host builds each missing artifact: one where that job is already under way, else the first that can."""
-    wanted = {package.label: package for plan in plans for package in plan.work.to_install}
-    for label, package in wanted.items():
-        if store.artifact(label) is None:
-            needy = [plan.work for plan in plans if package in plan.work.to_install]
+    # In check mode, the unresolved packages of two platforms have the same label.
+    wanted: dict[object, tuple[Package, list[Work]]] = {}
+    for plan in plans:
+        for package in plan.work.to_install:
+            identity = (package.label, plan.stack if package.key == UNRESOLVED else None)
+            wanted.setdefault(identity, (package, []))[1].append(plan.work)
+    for package, needy in wanted.values():
+        if store.artifact(label := package.label) is None:
             if not (able := [work for work in needy if work.can_build(package)]):
                 cause = f"It is compiled for GPUs, and no such host has nvcc {package.options['cuda'] or 'that fits'}."
                 remedy = "Install that CUDA toolkit on one of them, and name its folder in rankzero_cuda_home."

@@ -84,6 +84,17 @@ def hpcx_archive(both=False):
     return _cached("hpcx", both, create) / f"{HPCX_NAME}.tbz"
 
 
+def ngc_image(fleet, host):
+    """Puts the stand-in where an NGC image has HPC-X, with that image's link and loader settings."""
+    script = f"""
+        cat >/tmp/hpcx.tbz; python3 -m tarfile --extract /tmp/hpcx.tbz /opt; rm /tmp/hpcx.tbz
+        mv /opt/{HPCX_NAME} /opt/hpcx; chown -hR root: /opt/hpcx
+        ln -s /opt/hpcx/ompi /usr/local/mpi
+        printf '/opt/hpcx/%s/lib\\n' ompi ucx >/etc/ld.so.conf.d/hpcx.conf; ldconfig
+    """
+    fleet.root(host, script, stdin=hpcx_archive().read_bytes())
+
+
 def deep_learning_ami(fleet, host):
     """Shapes a host like AWS's Deep Learning AMI, with a working Open MPI 4 in /opt/amazon/openmpi.
 

@@ -48,3 +48,20 @@ def changes(done):
     counts = re.findall(r"ok=\d+ +changed=(\d+)", done.stdout)
     assert counts, done.stdout
     return sum(map(int, counts))
+
+
+def proven(done):
+    """The output of a playbook that ended in a full proof."""
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "Result: proven." in done.stdout, done.stdout
+    return done.stdout
+
+
+def variables(**values):
+    """The arguments that set `rankzero_` variables: variables(mpi="hpcx")."""
+    return "-e", json.dumps({f"rankzero_{name}": value for name, value in values.items()}, default=str)
+
+
+def steps(output, verb):
+    """The names of the packages that a plan says it will `verb`: build or unpack."""
+    return sorted(set(re.findall(rf"(?m)^  {verb} (\w+)-\w+$", output)))

@@ -1,7 +1,8 @@
 ---
-- name: Install MPICH beside the active components
+- name: Make MPICH the MPI of the active components
   ansible.builtin.include_role:
     name: rankzero.stack.pipeline
   vars:
     pipeline_adding: []
     pipeline_purge: false
+    rankzero_mpi: mpich

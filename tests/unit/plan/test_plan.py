@@ -6,47 +6,9 @@ import pytest
 
 from plugins.module_utils import formats
 from plugins.module_utils.errors import Refusal
-from plugins.module_utils.scan.model import Scan
-from plugins.plugin_utils import activation, catalog, fleet, plan, settings
+from plugins.plugin_utils import activation, catalog, fleet, membership, plan, settings
 from plugins.plugin_utils.stack import Stack
-
-DEBIAN = {"release": "debian 12", "arch": "x86_64", "glibc": "2.36", "gcc": "12", "cpu": ["avx"], "gpu": False}
-PLACES = ("prefix", "builds", "quarantine", "system", "transfers")
-
-
-def facts(number, **overrides):
-    return {
-        "platform": DEBIAN,
-        "slots": 2,
-        "account": {"name": "ann", "home": "/home/ann", "shell": "bash", "profile": ".profile"},
-        "interface": "eth0",
-        "address": f"10.0.0.{number}",
-        "sshd": {"port": 22, "host_keys": [f"ssh-ed25519 HOST{number}"]},
-        "room": {place: {"path": f"/{place}", "device": 1, "free": 10**11} for place in PLACES},
-        "missing_packages": ["cmake", "gcc"],
-        "system_bashrc": "/etc/bash.bashrc",
-        "receipt": None,
-        "receipt_sha256": "",
-        "installed": [],
-        "building": [],
-        "scan": Scan([], [], {}, {}, []).to_dict(),
-        "cached": {},
-        **overrides,
-    }
-
-
-@pytest.fixture
-def make(tmp_path):
-    def planned(*found, group=None, **given):
-        names = [f"node{number}" for number in range(1, len(found) + 1)]
-        own = {"components": ["protobuf"], "user": "ann", "store": str(tmp_path), **given}
-        return plan.make(fleet.hosts(names, [own] * len(names), found, None), group or names, True, True, print)
-
-    return planned
-
-
-def built(made):
-    return {name: [each["name"] for each in own["libraries"]["build"]] for name, own in made["hosts"].items()}
+from tests.unit.plan.hosts import DEBIAN, PLACES, built, facts
 
 
 def stack(platform=DEBIAN, wheels=(("torch", "1"),), **given):
@@ -66,7 +28,17 @@ def test_one_host_of_each_platform_builds(make):
     trixie = {**DEBIAN, "release": "debian 13", "gcc": "14"}
     made = make(facts(1), facts(2), facts(3, platform=trixie), facts(4, platform=trixie))
     assert built(made) == {"node1": ["mpich", "protobuf"], "node2": [], "node3": ["protobuf"], "node4": []}
-    assert [own["distribution_packages"] for own in made["hosts"].values()] == [["cmake", "gcc"], ["gcc"]] * 2
+    assert [own["ground"]["packages"] for own in made["hosts"].values()] == [["cmake", "gcc"], ["gcc"]] * 2
+
+
+def test_each_architecture_builds_for_itself_and_no_x86_flag_reaches_arm(make):
+    arm = {**DEBIAN, "arch": "aarch64", "cpu": []}
+    made = make(facts(1), facts(2, platform=arm), components=["horovod"])
+    assert built(made) == {"node1": ["mpich"], "node2": ["mpich"]}
+    assert made["hosts"]["node2"]["sources"][0]["file"].endswith("aarch64.whl")
+    assert stack(arm).extensions[0].options["cpu"] == ""
+    for own in made["hosts"].values():
+        assert "/opt/rankzero/current/mpi/bin" in own["generation"]["files"]["env.sh"]
 
 
 def test_a_build_that_is_under_way_is_rejoined(make):
@@ -131,8 +103,8 @@ def test_versions_that_cannot_work(make, given, message):
     ("second", "message"),
     [
         (facts(1), "no address of its own"),
-        (facts(2, sshd={"port": 22, "host_keys": []}), "node2: .*Install and start sshd"),
-        (facts(2, platform={**DEBIAN, "arch": "aarch64"}), "node2: The fleet mixes architectures"),
+        (facts(2, sshd={"port": 22, "host_keys": [], "pam": True}), "node2: .*Install and start sshd"),
+        (facts(2, platform={**DEBIAN, "release": "alpine 3.20"}), "node2: The stack cannot be installed on alpine"),
         (
             facts(2, room={place: {"path": place, "device": 1, "free": 10**8} for place in PLACES}),
             "node2: .*disk space",
@@ -152,7 +124,7 @@ def test_a_setting_that_differs_between_hosts():
 
 def test_a_name_that_would_inject_settings():
     with pytest.raises(Refusal, match="no host name"):
-        fleet.members(fleet.hosts(["a\n  ProxyCommand x"], [{}], [facts(1)], None), [])
+        membership.members(fleet.hosts(["a\n  ProxyCommand x"], [{}], [facts(1)], None), [])
 
 
 def test_a_host_that_dropped_out_of_the_play():

@@ -1,7 +1,7 @@
 import pytest
 
 from plugins.module_utils.build.recipes.horovod import cxx_standard
-from plugins.module_utils.build.workshop import BuildError, Edit, Workshop
+from plugins.module_utils.build.workshop import Builder, BuildError, Edit, Workshop
 from plugins.module_utils.stack.package import Package
 from plugins.plugin_utils import own_sources
 
@@ -18,7 +18,7 @@ def test_horovod_takes_its_standard_from_the_installed_pytorch(tmp_path, standar
 
 def test_a_fix_that_does_not_apply_fails_the_build(tmp_path):
     (tmp_path / "proof.tar").write_bytes(own_sources.pack("roles/verify/files/proof"))
-    shop = Workshop(Package("proof", "", "1", "/opt/x"), tmp_path, tmp_path / "proof.tar", 1, "")
+    shop = Workshop(Package("proof", "", "1", "/opt/x"), tmp_path, tmp_path / "proof.tar", "", Builder())
     with pytest.raises(BuildError, match=r"does not apply: report\.c has no 'absent'"):
         shop.unpack([Edit("allreduce.c", "MPI_SUM", "MPI_MAX"), Edit("report.c", "absent", "")])
     assert "MPI_MAX" in (tmp_path / "source/allreduce.c").read_text()

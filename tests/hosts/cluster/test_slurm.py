@@ -1,0 +1,92 @@
+"""Debian's real Slurm. The inventory is the login node, whose user has no sudo."""
+
+import json
+
+import pytest
+
+from tests.hosts import gpus, manifest, slurm, stand_ins
+from tests.hosts.support import changes, failure, proven, variables
+
+pytestmark = pytest.mark.long
+
+SITE, VERIFY = "rankzero.stack.site", "rankzero.stack.verify"
+# A compiler that leaves a trace, as one that only a module offers.
+MODULE = """
+mkdir -p /shared/gcc/bin /shared/gcc/lib /usr/share/modules/modulefiles/own-gcc
+printf '#!/bin/sh\\necho "the module compiles" >&2; exec /usr/bin/gcc "$@"\\n' > /shared/gcc/bin/gcc
+chmod +x /shared/gcc/bin/gcc
+printf '#%%Module\\nprepend-path PATH /shared/gcc/bin\\nprepend-path LD_LIBRARY_PATH /shared/gcc/lib\\n' \\
+    > /usr/share/modules/modulefiles/own-gcc/12
+"""
+
+
+@pytest.fixture(scope="module")
+def store(tmp_path_factory):
+    return tmp_path_factory.mktemp("store")
+
+
+@pytest.fixture(scope="module")
+def cluster(fleet_of, tmp_path_factory, store):
+    own = {"rankzero_components": [], "rankzero_prefix": "/shared/stack", "rankzero_store": str(store)}
+    own |= {"rankzero_slurm_account": slurm.ACCOUNT, "rankzero_slurm_partition": slurm.PARTITION}
+    shared = ["--volume", f"{tmp_path_factory.mktemp('shared')}:{slurm.SHARED}"]
+    fleet = fleet_of([slurm.image()] * 3, options=shared, variables=own)
+    slurm.start(fleet)
+    inventory = json.loads(fleet.inventory.read_text())
+    inventory["mpi_cluster"]["hosts"] = {"node1": {}}
+    fleet.inventory.write_text(json.dumps(inventory))
+    return fleet
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ({"slurm_account": "other"}, "Invalid account"),
+        ({"slurm_gpus": 3}, "Slurm refused"),
+        ({"slurm_mpi": "pmix_v9"}, "They need `srun --mpi=pmix_v9`"),
+        ({"build_modules": "absent/1"}, "absent/1 cannot be loaded"),
+    ],
+)
+def test_what_cannot_work_is_refused_before_any_change(cluster, given, message):
+    assert message in failure(cluster.playbook(SITE, *variables(**given)), "node1")
+    cluster.root("node1", "test ! -e /shared/stack")
+
+
+def test_the_proof_goes_through_srun_and_no_trust_is_installed(cluster, store):
+    cluster.root("node1", MODULE)
+    before = manifest.take(cluster, "node1")
+    chosen = variables(build_modules="own-gcc/12")
+    output = proven(cluster.playbook(SITE, *chosen, *variables(measure_pairs=True)))
+    assert "C allreduce: 4 ranks on 2 hosts" in output
+    assert "MPI over TCP (eth0)" in output
+    assert "Pairs of hosts: 1 measured" in output
+    assert "the module compiles" in next(store.glob("logs/proof-*")).read_text()
+    assert "/shared/gcc/lib" in cluster.ssh("node1", ". /shared/stack/env.sh; printenv LD_LIBRARY_PATH").stdout
+    assert cluster.ssh("node1", "squeue --noheader; ls /shared/stack/ssh").stdout == ""
+    differences = manifest.differences(before, manifest.take(cluster, "node1"))
+    assert [line for line in differences if line.startswith(("'/home", "'/etc")) and "/.local" not in line] == []
+    assert changes(cluster.playbook(SITE, "--skip-tags=proof", *chosen)) == 0
+
+
+def test_gpus_are_asked_for_and_a_busy_node_is_left_alone(cluster):
+    """Slurm hands out stand-in devices, and nvidia-smi is a stand-in too."""
+    gpus.pretend(cluster, "node2", "A100", "A100")
+    gpus.pretend(cluster, "node3", "A100", "A100", held=1)
+    done = cluster.playbook(VERIFY, "--tags=proof", *variables(slurm_gpus=1))
+    assert "C allreduce: 2 ranks on 2 hosts" in done.stdout, done.stdout
+    done = cluster.playbook(VERIFY, "--tags=proof", *variables(slurm_gpus=2))
+    assert failure(done, "node1").startswith("box-3: It is busy, and not proven.")
+    for name in ("node2", "node3"):
+        cluster.root(name, "rm /usr/bin/nvidia-smi")
+
+
+def test_hpcx_goes_through_pmix(cluster):
+    """HPC-X is the stand-in."""
+    output = proven(cluster.playbook(SITE, *variables(mpi="hpcx", hpcx_source=stand_ins.hpcx_archive())))
+    assert "srun --mpi=pmix" in output
+
+
+def test_a_prefix_that_the_compute_nodes_do_not_see(cluster):
+    message = failure(cluster.playbook(SITE, *variables(prefix="/home/trainer/stack")), "node1")
+    assert message.startswith("box-2: It does not have the stack.")
+    assert cluster.ssh("node1", "squeue --noheader --states=running").stdout == ""

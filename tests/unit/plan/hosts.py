@@ -1,0 +1,57 @@
+"""Facts as host_info returns them, to give the plan as input."""
+
+from plugins.module_utils.scan.model import Scan
+
+DEBIAN = {
+    "release": "debian 12",
+    "arch": "x86_64",
+    "glibc": "2.36",
+    "gcc": "12",
+    "cpu": ["avx"],
+    "modules": {},
+    "adopted": {},
+}
+PLACES = ("prefix", "builds", "quarantine", "system", "transfers")
+ANN = {"name": "ann", "uid": 1000, "home": "/home/ann", "shell": "bash", "profile": ".profile"}
+
+
+def facts(number, **overrides):
+    return {
+        "platform": DEBIAN,
+        "cores": 2,
+        "gpus": [],
+        "gpu_hardware": False,
+        "cuda_toolkits": {},
+        "fabric": "none",
+        "aws_libraries": [],
+        "missing_folders": [],
+        "pmi_plugins": [],
+        "account": ANN,
+        "home_identity": f"home{number}",
+        "as_root": True,
+        "highest_memlock": "unlimited",
+        "interface": "eth0",
+        "address": f"10.0.0.{number}",
+        "network": "10.0.0.0/24",
+        "sshd": {"port": 22, "host_keys": [f"ssh-ed25519 HOST{number}"], "pam": True},
+        "room": {place: {"path": f"/{place}", "device": 1, "free": 10**11} for place in PLACES},
+        "prefix_identity": f"disk{number}",
+        "missing_packages": ["cmake", "gcc"],
+        "system_bashrc": "/etc/bash.bashrc",
+        "receipt": None,
+        "receipt_sha256": "",
+        "installed": [],
+        "building": [],
+        "scan": Scan([], [], {}, {}, []).to_dict(),
+        "cached": {},
+        **overrides,
+    }
+
+
+def built(made, stage="libraries"):
+    return {name: [each["name"] for each in own[stage]["build"]] for name, own in made["hosts"].items()}
+
+
+def package(made, name, host="node1"):
+    own = made["hosts"][host]
+    return next(each for stage in ("libraries", "programs") for each in own[stage]["install"] if each["name"] == name)

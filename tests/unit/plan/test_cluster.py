@@ -1,0 +1,123 @@
+"""Accounts, limits, shared prefixes and the network's variables, on facts given as input."""
+
+import subprocess
+
+import pytest
+
+from plugins.module_utils.errors import Refusal
+from plugins.plugin_utils import activation
+from plugins.plugin_utils.environment import Environment
+from tests.unit.plan.hosts import ANN, built, facts
+from tests.unit.plan.test_mpi import HPCX
+
+
+def lacking(number, taken=(), home_owner=None, **more):
+    account = {**ANN, "uid": None, "home_owner": home_owner, "taken_uids": list(taken), "taken_gids": []}
+    return facts(number, account=account, **more)
+
+
+def uids(made):
+    return [own["ground"]["new_account"].get("uid") for own in made["hosts"].values()]
+
+
+def paths(made, host="node1"):
+    return [entry["path"] for entry in activation.entries({**made, "check_mode": False}, host, {})]
+
+
+def exported(made, host="node1"):
+    script = made["hosts"][host]["entry_points"]["env.sh"].split("\n", 2)[2]
+    listed = subprocess.check_output(["env", "-i", "sh", "-c", f"{script}env"], text=True)
+    return dict(line.split("=", 1) for line in listed.splitlines())
+
+
+def test_a_new_user_has_the_same_uid_everywhere(make):
+    assert uids(make(lacking(1, [2000]), lacking(2, [2001]))) == [2002, 2002]
+    assert uids(make(lacking(1), facts(2))) == [1000, None]
+    assert uids(make(lacking(1, home_owner=3456), lacking(2))) == [3456, 3456]
+    assert uids(make(lacking(1), facts(2), user_uid=4000)) == [4000, None]
+
+
+def test_a_uid_that_is_taken_is_refused(make):
+    with pytest.raises(Refusal, match="node2: The user ann cannot be created with the uid 1000"):
+        make(facts(1), lacking(2, [1000]))
+
+
+def test_an_existing_user_is_never_renumbered(make):
+    made = make(facts(1), facts(2, account={**ANN, "uid": 1001}))
+    assert uids(made) == [None, None]
+    assert "ann has the uid 1000 on node1, 1001 on node2" in made["cautions"][0]
+
+
+def test_a_shared_home_is_made_once(make):
+    made = make(lacking(1, home_identity="nfs"), lacking(2, home_identity="nfs"), lacking(3))
+    assert [own["ground"]["new_account"]["makes_home"] for own in made["hosts"].values()] == [True, False, True]
+
+
+def test_a_limit_that_cannot_hold_is_refused_only_where_it_matters(make):
+    assert make(facts(1))["members"][0]["memlock"] == "unlimited"
+    assert make(facts(1, highest_memlock="8192"))["members"][0]["memlock"] == ""
+    with pytest.raises(Refusal, match="more than 8192 KiB"):
+        make(facts(1, highest_memlock="8192", fabric="infiniband"))
+    with pytest.raises(Refusal, match="UsePAM"):
+        make(facts(1, sshd={"port": 22, "host_keys": ["key"], "pam": False}), memlock="4096")
+
+
+@pytest.mark.parametrize(
+    ("given", "outside"),
+    [
+        ({"activation": "module", "manage_ssh": False}, set()),
+        ({"activation": "module"}, {"/home/ann/.ssh"}),
+        ({"activation": "user", "manage_ssh": False}, {"/home/ann/.bashrc", "/home/ann/.profile"}),
+    ],
+)
+def test_what_is_touched_outside_the_prefix(make, given, outside):
+    made = make(facts(1, missing_packages=[]), facts(2, missing_packages=[]), **given)
+    assert {"/".join(path.split("/")[:4]) for path in paths(made) if not path.startswith("/opt/rankzero/")} == outside
+
+
+def test_without_root_build_tools_come_as_wheels_and_a_compiler_has_to_be_there(make):
+    own = make(facts(1, missing_packages=["ccache", "cmake", "patchelf"]), activation="module")["hosts"]["node1"]
+    assert ([each["file"].partition("-")[0] for each in own["sources"]][-2:], own["ground"]["packages"]) == (
+        ["cmake", "patchelf"],
+        [],
+    )
+    with pytest.raises(Refusal, match="needs the packages gcc"):
+        make(facts(1), activation="module")
+
+
+def test_a_shared_prefix_keeps_its_writer(make):
+    def sharer(number):
+        return facts(number, prefix_identity="nfs", receipt={"hosts": ["node2", "node1"]})
+
+    made = make(sharer(1), sharer(2), facts(3))
+    assert built(made) == {"node1": [], "node2": ["mpich", "protobuf"], "node3": []}
+    assert [bool(own["libraries"]["install"]) for own in made["hosts"].values()] == [False, True, True]
+    assert not any(path.startswith("/opt/rankzero") for path in paths(made))
+
+
+def test_keys_are_not_rotated_in_a_partial_run(make):
+    with pytest.raises(Refusal, match="node2: Keys cannot be rotated without it"):
+        make(facts(1), group=["node1", "node2"], rotate_keys=True)
+
+
+def test_interface_variables_are_right_on_every_host(make):
+    other = facts(2, interface="ens5", network="10.0.1.0/24")
+    assert exported(make(facts(1), facts(2)))["FI_TCP_IFACE"] == "eth0"
+    mixed = exported(make(facts(1), other), "node2")
+    assert (mixed["HYDRA_IFACE"], mixed["UCX_NET_DEVICES"], mixed.get("FI_TCP_IFACE")) == ("ens5", "ens5,eth0", None)
+    assert exported(make(facts(1), other, **HPCX))["OMPI_MCA_btl_tcp_if_include"] == "10.0.0.0/24,10.0.1.0/24"
+
+
+def test_a_fabric_is_not_ruled_out(make):
+    on_infiniband = exported(make(facts(1, fabric="infiniband"), facts(2, fabric="infiniband"), **HPCX))
+    assert not {"UCX_NET_DEVICES", "OMPI_MCA_coll_hcoll_enable"} & set(on_infiniband)
+    assert exported(make(facts(1), facts(2), **HPCX))["OMPI_MCA_coll_hcoll_enable"] == "0"
+    assert exported(make(facts(1, fabric="efa"), facts(2, fabric="efa")))["MPIR_CVAR_CH4_NETMOD"] == "ofi"
+
+
+def test_a_script_keeps_text_as_text_and_the_users_own_settings():
+    odd = "/a b/$(id)/*'"
+    script = Environment({"LIST": [odd, "/p/new"]}, {"VALUE": odd}, {"OWN": "ours", "UNSET": odd}).script("/p")
+    command = ["sh", "-uc", f'{script}{script}printf "%s\\n" "$LIST" "$VALUE" "$OWN" "$UNSET"']
+    found = subprocess.check_output(command, env={"LIST": "/p/old::/usr", "OWN": "mine"}, text=True)
+    assert found.splitlines() == [f"{odd}:/p/new:/usr", odd, "mine", odd]

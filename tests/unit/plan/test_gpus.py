@@ -1,0 +1,117 @@
+"""The choice of CUDA, on hardware facts given as input."""
+
+import pytest
+
+from plugins.module_utils.errors import Refusal
+from plugins.plugin_utils import cuda_choice, fleet, settings
+from plugins.plugin_utils.stack import Stack
+from tests.unit.plan.hosts import DEBIAN, built, facts, package
+
+AMI_TOOLKITS = {f"/usr/local/cuda-{version}": version for version in ("12.8", "12.9", "13.0", "13.2")}
+
+
+def gpu_host(number=1, architecture="9.0", driver="595.91.07", toolkits=AMI_TOOLKITS, **more):
+    gpus = [{"index": "0", "name": "GPU", "architecture": architecture, "driver": driver, "holder": ""}] * 8
+    return facts(number, gpus=gpus, gpu_hardware=True, cuda_toolkits=toolkits, **more)
+
+
+def choose(*found, partial=False, **given):
+    names = [f"node{number}" for number in range(1, len(found) + 1)]
+    return cuda_choice.choose(fleet.hosts(names, [given] * len(found), found, None), partial)
+
+
+@pytest.mark.parametrize(
+    ("hosts", "given", "build", "toolkit"),
+    [
+        ([gpu_host()], {}, "13.0", "13.0"),
+        ([gpu_host(driver="550.54.15")], {}, "12.6", "12.9"),
+        ([gpu_host(), gpu_host(2, driver="535.104.05")], {}, "12.6", "12.9"),
+        ([gpu_host(architecture="7.0")], {}, "12.6", "12.9"),
+        ([gpu_host(toolkits={"/usr": "12.4"})], {}, "12.6", "12.4"),
+        ([gpu_host(architecture="10.0", driver="570.86.10")], {"pytorch_version": "2.7.1"}, "12.8", "12.8"),
+        ([gpu_host()], {"pytorch_version": "2.13.0+cu132"}, "13.2", "13.2"),
+        ([gpu_host(toolkits={})], {"components": ["pytorch_mpi"]}, "13.0", ""),
+        ([facts(1, cuda_toolkits=AMI_TOOLKITS)], {"gpu_architectures": ["8.0"]}, "13.0", "13.0"),
+    ],
+)
+def test_a_build_that_the_driver_runs_and_a_matching_nvcc(hosts, given, build, toolkit):
+    chosen = choose(*hosts, **given)
+    assert (chosen.build, chosen.toolkit) == (build, toolkit)
+
+
+@pytest.mark.parametrize(
+    ("hosts", "given"),
+    [
+        ([facts(1, cuda_toolkits=AMI_TOOLKITS)], {}),
+        ([gpu_host(), facts(2)], {"accelerator": "cpu"}),
+        ([gpu_host()], {"pytorch_version": "2.13.0+cpu"}),
+        ([facts(1, gpu_hardware=True)], {"components": []}),
+        ([gpu_host()], {"launcher": "slurm"}),
+    ],
+)
+def test_a_stack_for_the_cpu(hosts, given):
+    assert choose(*hosts, **given) is None
+
+
+@pytest.mark.parametrize(
+    ("hosts", "given", "message"),
+    [
+        ([gpu_host(), gpu_host(2, driver="515.65.01")], {}, "12.6 needs driver 525.60.13, and node2 has 515.65.01"),
+        ([gpu_host(toolkits={})], {}, "no host has an nvcc"),
+        ([gpu_host(architecture="10.0", driver="570.86.10")], {}, "no code for GPUs of architecture 10.0"),
+        ([gpu_host(toolkits={"/usr": "12.4"}, platform={**DEBIAN, "gcc": "14"})], {}, "does not accept GCC 14"),
+        ([gpu_host(), facts(2)], {}, "node2: It has no GPU"),
+        ([facts(1, gpu_hardware=True)], {}, "never changes the driver"),
+        ([facts(1)], {"accelerator": "cuda"}, "Set rankzero_gpu_architectures"),
+        ([facts(1)], {"slurm_gpus": "4"}, "Set rankzero_gpu_architectures"),
+        ([gpu_host()], {"gpu_architectures": ["8.0"]}, "a GPU of architecture 9.0"),
+        ([gpu_host()], {"pytorch_version": "2.1.2"}, "from 2.2 on"),
+    ],
+)
+def test_what_cannot_work(hosts, given, message):
+    with pytest.raises(Refusal, match=message):
+        choose(*hosts, **given)
+
+
+def test_a_partial_run_keeps_the_fleets_choice():
+    earlier = choose(gpu_host(), gpu_host(2, architecture="8.0", driver="550.54.15"))
+    alone = gpu_host(toolkits={"/usr": "13.0"}, receipt={"cuda": vars(earlier)})
+    assert choose(alone, partial=True) == earlier
+    assert choose(alone).build == "13.0"
+
+
+def test_the_host_with_nvcc_builds_horovod_and_slots_are_gpus(make):
+    made = make(gpu_host(toolkits={}), gpu_host(2, architecture="8.0"), components=["horovod"])
+    assert built(made, "programs") == {"node1": ["proof"], "node2": ["horovod"]}
+    assert made["hosts"]["node2"]["builder"]["cuda_home"] == "/usr/local/cuda-13.0"
+    assert package(made, "horovod")["options"]["gpu_architectures"] == "8.0 9.0"
+    assert [member["slots"] for member in made["members"]] == [8, 8]
+
+
+def stack(cuda, *wheels, platform=DEBIAN):
+    lock = {"key": "k", "wheels": [{"name": name, "version": "2.13.0", "sha256": "1"} for name in ("torch", *wheels)]}
+    return Stack(settings.complete(), platform, lambda request: lock, cuda)
+
+
+@pytest.mark.parametrize(
+    ("arch", "build", "requirement", "index"),
+    [
+        ("x86_64", "13.0", "torch===2.13.0", ""),
+        ("x86_64", "12.6", "torch==2.13.0+cu126", "cu126"),
+        ("aarch64", "13.0", "torch==2.13.0+cu130", "cu130"),
+    ],
+)
+def test_the_wheel_that_is_asked_for(arch, build, requirement, index):
+    cuda = cuda_choice.Cuda(build, build, ["9.0"])
+    request = stack(cuda, f"nvidia_nccl_cu{cuda.major}", platform={**DEBIAN, "arch": arch}).request
+    assert (request.requirements[0], request.index.rpartition("/")[2]) == (requirement, index)
+
+
+def test_a_wheel_with_another_nccl_is_refused():
+    with pytest.raises(Refusal, match="does not bring NCCL for CUDA 13"):
+        stack(cuda_choice.Cuda("13.0", "13.0", ["9.0"]), "nvidia_nccl_cu12")
+
+
+def test_other_gpus_rebuild_horovod_alone():
+    one, other = (stack(cuda_choice.Cuda("13.0", "13.0", [each]), "nvidia_nccl_cu13") for each in ("8.0", "9.0"))
+    assert [a.name for a, b in zip(one.packages, other.packages) if a.key != b.key] == ["horovod"]

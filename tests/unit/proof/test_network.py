@@ -1,0 +1,89 @@
+"""Transports, outliers and blame, on measurements given as input."""
+
+import pytest
+
+from plugins.module_utils.errors import Refusal
+from plugins.module_utils.proof import faults, pairs, table, transport
+from plugins.module_utils.proof.judge import Rank
+
+EFA = dict.fromkeys("ab", "efa")
+
+
+def measure(fabrics=EFA, **traffic):
+    results = {"bytes": "1000000", "seconds": "0.5"}
+    ranks = [Rank(0, 2, host, {**results, "traffic": each}) for host, ranks in traffic.items() for each in ranks]
+    return transport.measure(ranks, fabrics)
+
+
+@pytest.mark.parametrize(
+    ("each_rank", "name"),
+    [
+        (["tcp:ens5:500000,", "tcp:ens5:500000,"], "TCP (ens5)"),
+        (["tcp:ens5:900,rdma:efa_0:1000000,", "rdma:efa_0:1000000,"], "EFA (efa_0)"),
+        (["tcp:ens5:1000000,rdma:efa_0:9000000,"], "TCP (ens5)"),
+        (["tcp:lo:1000000,rdma:efa_0:1000000,"], "EFA (efa_0)"),
+        (["tcp:eth0:1:1000000,"], "TCP (eth0:1)"),
+        ([""], "something other than TCP that has no counters here"),
+    ],
+)
+def test_the_transport_is_where_the_bytes_arrived(each_rank, name):
+    found = measure(a=each_rank, b=each_rank)
+    assert (found.name, found.bytes_per_second) == (name, 2e6)
+
+
+def test_one_host():
+    assert measure(a=["rdma:efa_0:9000000,", ""]).name == "shared memory"
+    assert measure(a=["tcp:lo:1000000,", ""]).name == "TCP (lo)"
+
+
+@pytest.mark.parametrize(("library", "advice"), [("MPI", "fi_info"), ("NCCL", "NCCL plugin")])
+def test_a_fall_back_names_the_host_and_the_library(library, advice):
+    found = measure(a=["rdma:efa_0:1000000,"], b=["tcp:ens5:1000000,"])
+    with pytest.raises(Refusal, match=f"(?s)^b: Proof fell back.*{library} sent the data over EFA.*TCP.*{advice}"):
+        transport.refuse_fallback("Proof", library, found, EFA)
+
+
+@pytest.mark.parametrize("fabrics", [dict.fromkeys("ab", "none"), {"a": "efa", "b": "none"}])
+def test_tcp_is_fine_where_there_is_no_other_way(fabrics):
+    found = measure(fabrics, a=["tcp:eth0:1000000,"], b=["tcp:eth0:1000000,"])
+    assert found.over_tcp == ["a", "b"]
+    transport.refuse_fallback("Proof", "MPI", found, fabrics)
+
+
+def test_on_gpus_nccl_and_mpi_are_proven_apart_with_a_rank_for_each_gpu():
+    proofs = table.chosen(["pytorch", "horovod", "torch_mpi", "cuda"], None)
+    hostfile, gpus = {"a": 3, "b": 3}, {"a": range(8), "b": range(4)}
+    assert [(each.program, each.library, each.slots(hostfile, gpus)["a"]) for each in proofs] == [
+        ("allreduce", "MPI", 3),
+        ("mpi4py", "MPI", 1),
+        ("horovod", "NCCL", 8),
+        ("ddp", "MPI", 8),
+        ("torchrun", "NCCL", 8),
+    ]
+    assert [each.program for each in table.chosen(["pytorch"], None)] == ["allreduce", "mpi4py"]
+
+
+def outliers(*rows):
+    output = "".join(f"PAIR {row}\n" for row in rows)
+    return ["".join(pair["hosts"]) for pair in pairs.parse(output, dict(enumerate("abc"))) if pair["outlier"]]
+
+
+def test_outliers():
+    assert outliers("0 1 2e-5 1e9", "0 2 3e-5 8e8", "1 2 2e-5 1.1e9") == []
+    assert outliers("0 1 2e-5 1e9", "0 2 9e-4 1e9", "1 2 2e-5 1e9") == ["ac"]
+    assert outliers("0 1 2e-5 1e8", "0 2 2e-5 1e9", "1 2 2e-5 1e8") == ["ab", "bc"]
+    assert outliers("0 1 1e-6 1e9", "0 2 4e-6 1e9", "1 2 1e-6 1e9") == []
+
+
+@pytest.mark.parametrize(
+    ("hosts", "blocked", "culprit"),
+    [
+        ("abc", "ac bc", "c"),
+        ("abc", "ca cb", "c"),
+        ("abc", "bc cb", "b and c"),
+        ("ab", "ab", "b"),
+        ("ab", "ab ba", "a, b"),
+    ],
+)
+def test_who_is_blamed(hosts, blocked, culprit):
+    assert faults.blame("Proof", {tuple(pair): "refused" for pair in blocked.split()}, hosts, []).host == culprit
