@@ -7,13 +7,13 @@ import filecmp
 import grp
 import os
 import pwd
-import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..errors import Refusal
 from ..host.accounts import SKELETON, exists
 from .moves import set_aside
-from .steps import Step, call
+from .steps import Blocked, Step, call
 from .store import Record
 
 
@@ -37,33 +37,28 @@ class Account(Step):
             ids = ["--uid", str(self.uid), "--gid", str(self.uid)]
             # With "*" no password fits. useradd's own "!" would make sshd refuse keys as well.
             login = ["--password", "*", "--shell", "/bin/bash", "--no-log-init"]
-            call(["useradd", *ids, *login, "--home-dir", self.home, "--no-create-home", self.name])
-        if self.makes_home and not os.path.lexists(self.home):
-            self._make_home(f"{os.path.dirname(self.home)}/.rankzero-{record.journal.host}")
+            home = ["--home-dir", self.home, "--create-home" if self.makes_home else "--no-create-home"]
+            call(["useradd", *ids, *login, *home, self.name])
 
     def undo(self, record: Record) -> list[str]:
-        if self.makes_home and os.path.isdir(self.home):
-            if not self._home_is_unused():
-                return [f"the user {self.name} stays, since {self.home} holds files of its own"]
+        has_own_home = self.makes_home and os.path.isdir(self.home)
+        if has_own_home and not self._home_is_unused():
+            return [f"the user {self.name} stays, since {self.home} holds files of its own"]
+        try:
+            if exists(self.name) and pwd.getpwnam(self.name).pw_uid == self.uid:
+                call(["userdel", self.name])
+            if self._has_group():
+                call(["groupdel", self.name])
+        except Refusal as refusal:  # it is logged in, say
+            raise Blocked(refusal.cause) from None
+        if has_own_home:
             set_aside(record.journal, [self.home])
-        if exists(self.name) and pwd.getpwnam(self.name).pw_uid == self.uid:
-            call(["userdel", self.name])
-        if self._has_group():
-            call(["groupdel", self.name])
         return []
 
     def _has_group(self) -> bool:
         with contextlib.suppress(KeyError):
             return grp.getgrnam(self.name).gr_gid == self.uid
         return False
-
-    def _make_home(self, draft: str) -> None:
-        shutil.rmtree(draft, ignore_errors=True)
-        shutil.copytree(SKELETON, draft, symlinks=True)
-        os.chmod(draft, 0o750)
-        for path in (*Path(draft).rglob("*"), Path(draft)):
-            os.lchown(path, self.uid, self.uid)
-        os.rename(draft, self.home)
 
     def _home_is_unused(self) -> bool:
         names = [str(path.relative_to(self.home)) for path in Path(self.home).rglob("*") if not path.is_dir()]

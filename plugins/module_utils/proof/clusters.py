@@ -53,10 +53,10 @@ class _Ssh(Cluster):
         self.slots = dict(slots)
         self.addresses = {name: self._members[name]["address"] if len(slots) > 1 else "127.0.0.1" for name in slots}
         # Each launcher repeats these on the command lines of its remote daemons, which marks those.
-        if ssh := shutil.which("ssh", path=self.environment["PATH"]):
+        self._marks = [f"{part}_MCA_rankzero_mark={self.mark}" for part in ("OMPI", "PRTE")]
+        if ssh := shutil.which(self.environment.get("HYDRA_LAUNCHER_EXEC", "ssh"), path=self.environment["PATH"]):
             (folder / "ssh").symlink_to(ssh)
-            self.environment.setdefault("HYDRA_LAUNCHER_EXEC", f"{folder}/ssh")
-        self.environment |= dict.fromkeys(("OMPI_MCA_rankzero_mark", "PRTE_MCA_rankzero_mark"), self.mark)
+            self._marks.append(f"HYDRA_LAUNCHER_EXEC={folder}/ssh")
 
     def on(self, host: str, command: Sequence[str]) -> list[str]:
         return list(command) if host == self._here else [*_SSH, self._members[host]["contact"], shlex.join(command)]
@@ -66,7 +66,7 @@ class _Ssh(Cluster):
         members = [{**self._members[name], "slots": count} for name, count in slots.items()]
         hostfile.write_text(receipt.hostfile(members, self._family))
         option = "-f" if self._family == "mpich" else "--hostfile"
-        return ["mpiexec", option, str(hostfile), "-n", str(sum(slots.values())), *command]
+        return ["env", *self._marks, "mpiexec", option, str(hostfile), "-n", str(sum(slots.values())), *command]
 
     def refusal(self, host: str, cause: str) -> Refusal:
         member = self._members[host]

@@ -37,23 +37,23 @@ def on_each(
     return answers
 
 
-def investigate(cluster: Cluster, hosts: Sequence[str], title: str, port_range: Sequence[int]) -> None:
-    """Kills what is left of the proof. Raises a Refusal if a host is gone, or if hosts cannot reach each other."""
+def clear_up(cluster: Cluster, hosts: Sequence[str], title: str) -> None:
+    """Kills what is left of the proof. Raises a Refusal if a host is gone."""
     try:
         on_each(cluster, hosts, agent.sweep, cluster.mark)
     except Refusal as gone:
         raise Refusal(f"It stopped answering during {title}.", gone.cause, gone.remedy, gone.host) from None
+
+
+def check_ports(cluster: Cluster, hosts: Sequence[str], title: str, port_range: Sequence[int], family: str) -> None:
+    """On a sample. Libraries fill a range from its low end; without one, 0 is any port that the kernel hands out."""
+    ports = [0, _OPEN_MPI_FIRST_PORT] if family == "openmpi" else [0]
+    if port_range:
+        low, high = port_range
+        ports = sorted({*range(low, min(low + _PORTS_TRIED, high)), (low + high) // 2, high})
     with contextlib.suppress(Unanswered):
-        if failures := _unreached(cluster, hosts, ports_to_try(port_range)) if hosts[1:] else {}:
+        if failures := _unreached(cluster, hosts, ports) if hosts[1:] else {}:
             raise blame(title, failures, hosts, port_range)
-
-
-def ports_to_try(port_range: Sequence[int]) -> list[int]:
-    """Libraries fill a range from its low end. Without one, 0 stands for any port that the kernel hands out."""
-    if not port_range:
-        return [0, _OPEN_MPI_FIRST_PORT]
-    low, high = port_range
-    return sorted({*range(low, min(low + _PORTS_TRIED, high)), (low + high) // 2, high})
 
 
 def blame(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import subprocess
+import tempfile
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NoReturn
@@ -17,6 +18,7 @@ from ..stack import receipt, sessions
 from . import clusters, faults, judge, pairs, preflight, table, transport
 
 _TIMED_OUT = (124, 137, -9)
+_MOST_OUTPUT = 256 << 20
 Done = subprocess.CompletedProcess[str]
 
 
@@ -78,9 +80,9 @@ class _Run:
             )
         ranks = judge.parse(done.stdout, self._hosts)
         if done.returncode and len(ranks) < sum(slots.values()):
-            self._fail(proof.title, done, ranks, slots)
+            self._fail(proof.title, proof.library, done, ranks, slots)
         if done.returncode:
-            faults.investigate(self._cluster, list(slots), proof.title, self._settings["port_range"])
+            faults.clear_up(self._cluster, list(slots), proof.title)
         *facts, devices = judge.judge(proof.title, ranks, slots, self._hosts, proof.device, proof.program != "torchrun")
         if done.returncode in _TIMED_OUT:
             raise Refusal(
@@ -101,7 +103,7 @@ class _Run:
         done = self._mpi(slots, [f"{self._programs}/pairs"])
         ranks = judge.parse(done.stdout, self._hosts)
         if done.returncode:
-            self._fail(title, done, ranks, slots)
+            self._fail(title, "MPI", done, ranks, slots)
         judge.check_places(title, ranks, slots)
         return pairs.parse(done.stdout, {rank.rank: rank.member for rank in ranks})
 
@@ -137,13 +139,28 @@ class _Run:
         return ["env", f"RANKZERO_PROOF={self._cluster.mark}", *limit, *command]
 
     def _run(self, command: Sequence[str]) -> Done:
-        limited = ["timeout", "-k", "5", str(self._limit), *command]
-        return commands.run(limited, user=self._cluster.user, env=self._cluster.environment)
+        """Into files: an ssh that outlives its launcher would hold a pipe open for as long as its host is gone."""
+        with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
+            status = subprocess.call(
+                ["timeout", "-k", "5", str(self._limit), *command],
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=errors,
+                env=self._cluster.environment,
+                cwd="/",
+                **commands.as_user(self._cluster.user),
+            )
+            texts = (os.fsdecode(os.pread(file.fileno(), _MOST_OUTPUT, 0)) for file in (output, errors))
+            return subprocess.CompletedProcess(command, status, *texts)
 
-    def _fail(self, title: str, done: Done, ranks: Sequence[judge.Rank], slots: Mapping[str, int]) -> NoReturn:
-        faults.investigate(self._cluster, list(slots), title, self._settings["port_range"])
+    def _fail(
+        self, title: str, library: str, done: Done, ranks: Sequence[judge.Rank], slots: Mapping[str, int]
+    ) -> NoReturn:
+        faults.clear_up(self._cluster, list(slots), title)
+        port_range = self._settings["port_range"] if library == "MPI" else []  # the others take any port
+        faults.check_ports(self._cluster, list(slots), title, port_range, self._active["mpi"]["family"])
         if set(self._fabrics.values()) == {"none"}:
-            preflight.check_interfaces(title, self._surveys, self._active)
+            preflight.check_interfaces(title, library, self._surveys, self._active)
         silent = some(host for host, count in slots.items() if sum(rank.member == host for rank in ranks) < count)
         if done.returncode not in _TIMED_OUT:
             raise _crash(title, done, silent)

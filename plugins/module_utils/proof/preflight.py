@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,15 +12,18 @@ from . import faults
 from .clusters import Cluster
 
 Surveys = Mapping[str, Mapping[str, Any]]
-INTERFACE_VARIABLES = (
-    *("HYDRA_IFACE", "UCX_NET_DEVICES", "FI_TCP_IFACE", "OMPI_MCA_btl_tcp_if_include", "OMPI_MCA_oob_tcp_if_include"),
-    *("PRTE_MCA_oob_tcp_if_include", "NCCL_SOCKET_IFNAME", "GLOO_SOCKET_IFNAME"),
-)
+_OPEN_MPI = ("OMPI_MCA_btl_tcp_if_include", "OMPI_MCA_oob_tcp_if_include", "PRTE_MCA_oob_tcp_if_include")
+# Each variable that chooses an interface, and for which library.
+_CHOOSERS = {
+    **dict.fromkeys(("HYDRA_IFACE", "UCX_NET_DEVICES", "FI_TCP_IFACE", *_OPEN_MPI), "MPI"),
+    "NCCL_SOCKET_IFNAME": "NCCL",
+    "GLOO_SOCKET_IFNAME": "Gloo",
+}
 
 
 def survey(cluster: Cluster, active: Mapping[str, Any], here: str) -> Surveys:
     prefix = active["settings"]["prefix"]
-    found = faults.on_each(cluster, list(cluster.slots), hardware.survey, [f"{prefix}/env.sh"], INTERFACE_VARIABLES)
+    found = faults.on_each(cluster, list(cluster.slots), hardware.survey, [f"{prefix}/env.sh"], list(_CHOOSERS))
     machines: dict[str, str] = {}
     limits = {each["name"]: each["memlock"] for each in active["members"] if each["name"] != here}
     for host, facts in found.items():
@@ -52,13 +56,16 @@ def busy(surveys: Surveys) -> dict[str, str]:
     return {host: f"{gpu['holder']} holds GPU {gpu['index']}" for host, gpu in held}
 
 
-def check_interfaces(title: str, surveys: Surveys, active: Mapping[str, Any]) -> None:
+def check_interfaces(title: str, library: str, surveys: Surveys, active: Mapping[str, Any]) -> None:
     """After a failure only: whoever sets one of these variables may well know better."""
     members = {each["name"]: each for each in active["members"]}
     for host in filter(members.__contains__, surveys):
-        interface, network = members[host]["interface"], members[host]["network"]
+        interface = members[host]["interface"]
         for name, value in surveys[host]["variables"].items():
-            if not {interface, network} & set(value.lstrip("=").split(",")):
+            named = value.lstrip("=").split(",")
+            # Exclusions, networks and "all" are not judged. To NCCL, a name is a prefix.
+            may_fit = re.search(r"[\^/]|^all$", value) or any(map(interface.startswith, named))
+            if _CHOOSERS[name] == library and members.keys() - {host} and not may_fit:
                 raise Refusal(
                     f"{title} failed, and this host's shell chooses another interface.",
                     f"{name} is {value} in an ssh command; the hosts reach it through {interface}.",
