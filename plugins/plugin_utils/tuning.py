@@ -66,12 +66,12 @@ def _open_mpi(mpi: Mpi, settings: Settings, fabrics: set[str]) -> dict[str, str]
 
 
 def _ports(mpi: Mpi, low: int, high: int) -> dict[str, str]:
-    found = {
-        "UCX_TCP_PORT_RANGE": f"{low}-{high}",
-        "FI_TCP_PORT_LOW_RANGE": f"{low}",
-        "FI_TCP_PORT_HIGH_RANGE": f"{high}",
-    }
     if mpi.family == "mpich":
-        return found | dict.fromkeys(("MPIEXEC_PORT_RANGE", "MPIR_CVAR_CH3_PORT_RANGE"), f"{low}:{high}")
-    found |= {f"{part}_MCA_oob_tcp_dynamic_ipv4_ports": f"{low}-{high}" for part in ("OMPI", "PRTE")}
-    return found | {"OMPI_MCA_btl_tcp_port_min_v4": f"{low}", "OMPI_MCA_btl_tcp_port_range_v4": f"{high - low + 1}"}
+        found = dict.fromkeys(("MPIEXEC_PORT_RANGE", "MPIR_CVAR_CH3_PORT_RANGE"), f"{low}:{high}")
+    else:
+        # mpirun listens on every port that it is given, so the ranks need others.
+        found = {f"{part}_MCA_oob_tcp_dynamic_ipv4_ports": f"{high - 3}-{high}" for part in ("OMPI", "PRTE")}
+        high -= 4
+        found |= {"OMPI_MCA_btl_tcp_port_min_v4": f"{low}", "OMPI_MCA_btl_tcp_port_range_v4": f"{high - low + 1}"}
+    for_libfabric = {"FI_TCP_PORT_LOW_RANGE": f"{low}", "FI_TCP_PORT_HIGH_RANGE": f"{high}"}
+    return {**found, **for_libfabric, "UCX_TCP_PORT_RANGE": f"{low}-{high}"}

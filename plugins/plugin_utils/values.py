@@ -94,12 +94,14 @@ def sha256(value: Any) -> str:
 def port_range(value: Any) -> list[int]:
     typed = "-".join(map(str, value)) if isinstance(value, list) else text(value)
     if isinstance(value, int):
-        raise Unfit("It is one number; YAML also reads 50000:50 as one.", "Write a range such as 50000-50200.")
+        raise Unfit("It is one number.", "Write a range such as 50000-50200.")
     if not typed:
         return []
     low, high = map(int, re.findall(r"\d+", matching(r"\[?\d{1,5} *[-:,] *\d{1,5}\]?", "50000-50200")(typed)))
-    if not 1024 <= low < high <= 65535:
-        raise Unfit("A range runs upwards, between 1024 and 65535.", "Use one such as 50000-50200.")
+    if not 1024 <= low <= high - 15 <= 65535 - 15:
+        raise Unfit(
+            "A range runs upwards, between 1024 and 65535, over 16 ports or more.", "Use one such as 50000-50200."
+        )
     return [low, high]
 
 

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from ..errors import Refusal
 from ..host.accounts import SKELETON, exists
+from . import places
 from .moves import set_aside
 from .steps import Blocked, Step, call
 from .store import Record
@@ -52,7 +53,7 @@ class Account(Step):
         except Refusal as refusal:  # it is logged in, say
             raise Blocked(refusal.cause) from None
         if has_own_home:
-            set_aside(record.journal, [self.home])
+            set_aside(record.journal, [places.resolve(self.home)])
         return []
 
     def _has_group(self) -> bool:

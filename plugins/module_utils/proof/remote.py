@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import contextlib
-import inspect
 import json
 import os
+import pkgutil
 import subprocess
-import sys
 import tempfile
 from collections.abc import Callable
 from typing import Any
@@ -35,7 +34,8 @@ class Call:
             cwd="/",
             **commands.as_user(cluster.user),
         )
-        source = inspect.getsource(sys.modules[function.__module__])
+        package, _, module = function.__module__.rpartition(".")
+        source = (pkgutil.get_data(package, f"{module}.py") or b"").decode()  # inspect's cache is not safe in threads
         self.send(f"{source}\nimport json\nprint('\\nRESULT', json.dumps({function.__name__}(*{arguments!r})))")
 
     def send(self, value: object) -> None:

@@ -107,7 +107,7 @@ def test_a_changed_host_key_is_not_accepted(trio):
 
 def test_names_and_limits_can_be_left_alone(trio):
     proven(trio.playbook(SITE, *variables(manage_names=False, manage_limits=False)))
-    trio.root("node1", "test ! -e /etc/security/limits.d/zz-rankzero.conf; ! grep rankzero /etc/hosts")
+    trio.root("node1", "test ! -e /etc/security/limits.d/zz-rankzero.conf; ! grep -w node2 /etc/hosts")
     assert trio.root("node1", "cat /opt/rankzero/hostfile").endswith(f"{trio.root('node2', 'hostname -i')}:1")
 
 
