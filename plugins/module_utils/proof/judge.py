@@ -49,7 +49,7 @@ def parse(output: str, hosts: Mapping[str, Host]) -> list[Rank]:
         member = members.get(machine, machine.partition("/")[0])
         libraries = (re.findall(rf"\t{kind}=([^\t]+)", mapped) for kind in ("mpi", "ucx"))
         ranks.append(Rank(int(rank), int(size), member, dict(re.findall(r"(\w+)=(\S*)", results)), *libraries))
-    return ranks
+    return sorted(ranks, key=lambda each: each.rank)
 
 
 def judge(

@@ -43,7 +43,7 @@ def test_awss_open_mpi_is_adopted_and_anacondas_copies_go(ami):
     output = proven(ami.playbook(SITE, *AWS))
     assert "Stack: Open MPI 4.1.6 from /opt/amazon/openmpi, protobuf" in output
     assert re.search(r"keep Open MPI 4.1.6 \[AWS\] .*: it is the chosen MPI", output)
-    ami.root("node2", "cd ~trainer/anaconda3/bin; test ! -e mpirun; test ! -e protoc")
+    ami.root("node2", "cd ~trainer/anaconda3; test ! -e bin/mpirun; test ! -e bin/protoc")
     assert ami.ssh("node2", "protoc --version").stdout == "libprotoc 3.21.12\n"
     assert changes(ami.playbook(SITE, "--skip-tags=proof", *AWS)) == 0
     assert ami.playbook("rankzero.stack.doctor").returncode == 0

@@ -15,6 +15,8 @@ _EDITS = (
     # GCC 13's headers no longer bring these in by the way.
     Edit("horovod/common/group_table.h", "#include <mutex>", "#include <cstdint>\n#include <mutex>\n#include <string>"),
     Edit("horovod/common/common.h", "#include <memory>", "#include <memory>\n#include <stdexcept>"),
+    # GCC 14 notices an assignment to this member even in a template that nothing uses.
+    Edit("third_party/flatbuffers/include/flatbuffers/stl_emulation.h", "const size_type count_;", "size_type count_;"),
     # MPICH's launcher calls itself Hydra, and names MPICH only if its build folder did.
     Edit("horovod/runner/mpi_run.py", "'MPICH' in output:", "'MPICH' in output or output.startswith('HYDRA'):"),
     # PyTorch's optimisers take zero_grad(set_to_none=...).
