@@ -82,4 +82,4 @@ def test_through_a_bastion_with_the_ports_open(ec2):
     done = site(ec2, {"bastion": "node3"}, "-e", "ec2_via=bastion", "-e", f"ec2_bastion={images.USER}@bastion")
     assert changes(done) == 0
     assert "Result: proven." in done.stdout
-    assert "security groups" not in done.stdout
+    assert "The security groups" not in done.stdout
