@@ -9,11 +9,14 @@ from dataclasses import dataclass
 from ipaddress import IPv4Address, IPv4Network
 from typing import Any
 
+from ..module_utils.listing import some
+
 Ports = tuple[int, int]
 
 _SSH = (22, 22)
 _UNPRIVILEGED = (1024, 65535)  # ranks and launchers never listen below
 _NAMED = 3  # how many hosts a warning names, and how many warnings of one kind are shown
+_some = functools.partial(some, limit=_NAMED)
 
 
 @dataclass(frozen=True)
@@ -192,11 +195,6 @@ def _gaps(needed: Iterable[Ports], allowed: Sequence[Ports]) -> list[Ports]:
 def _ports(gaps: Iterable[Sequence[Ports]]) -> str:
     distinct = sorted({gap for each in gaps for gap in each})
     return _some(str(low) if low == high else f"{low}-{high}" for low, high in distinct)
-
-
-def _some(names: Iterable[str]) -> str:
-    every = list(names)
-    return ", ".join(every[:_NAMED]) + (f" and {len(every) - _NAMED} more" if every[_NAMED:] else "")
 
 
 def _first(warnings: list[str]) -> list[str]:

@@ -17,7 +17,8 @@ _COMPUTE = ("node2", "node3")
 _INSTALL = f"""
 export DEBIAN_FRONTEND=noninteractive
 apt-get update
-apt-get install --yes --no-install-recommends slurm-wlm munge libpmix-dev gcc g++ libc6-dev make environment-modules
+apt-get install --yes --no-install-recommends slurm-wlm munge libpmix-dev gcc g++ libc6-dev make \\
+    environment-modules python3-dev zlib1g-dev
 apt-get clean
 rm /etc/sudoers.d/{USER}
 """

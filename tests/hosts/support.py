@@ -1,6 +1,9 @@
+import hashlib
+import io
 import json
 import re
 import subprocess
+import tarfile
 import tempfile
 from pathlib import Path
 
@@ -65,3 +68,19 @@ def variables(**values):
 def steps(output, verb):
     """The names of the packages that a plan says it will `verb`: build or unpack."""
     return sorted(set(re.findall(rf"(?m)^  {verb} (\w+)-\w+$", output)))
+
+
+def broken_protobuf(folder):
+    """An archive that passes its checksum and then does not compile, with noise on both sides of the error."""
+    files = {
+        "CMakeLists.txt": "cmake_minimum_required(VERSION 3.13)\nproject(p CXX)\nadd_library(p p.cc)\n",
+        "p.cc": "#warning harmless\nint first() { return never_declared; }\nint second() { return nor_this; }\n",
+    }
+    archive = folder / "protobuf-3.21.12.tar.gz"
+    with tarfile.open(archive, "w:gz") as tar:
+        for name, text in files.items():
+            member = tarfile.TarInfo(f"protobuf/{name}")
+            member.size = len(text)
+            tar.addfile(member, io.BytesIO(text.encode()))
+    sha256 = hashlib.sha256(archive.read_bytes()).hexdigest()
+    return f"rankzero_components=protobuf rankzero_mirror={folder} rankzero_protobuf_sha256={sha256}"

@@ -5,12 +5,12 @@ from __future__ import annotations
 import os
 import shutil
 import stat
+from pathlib import Path
 from typing import Any
 
 from ..errors import Refusal
 from ..paths import nearest
 from ..scan.disk import Disk
-from . import hardware
 
 
 def room(path: str) -> dict[str, Any]:
@@ -21,8 +21,8 @@ def room(path: str) -> dict[str, Any]:
 def identity(path: str) -> str:
     """The same text on every host for which `path` is the same folder: on a file server, or in containers."""
     existing = nearest(path).resolve()
-    status = existing.stat()
-    return Disk().on_server(os.path.realpath(path)) or f"{hardware.boot()}:{status.st_dev}:{status.st_ino}"
+    status, boot = existing.stat(), Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+    return Disk().on_server(os.path.realpath(path)) or f"{boot}:{status.st_dev}:{status.st_ino}"
 
 
 def check_prefix(prefix: str) -> None:

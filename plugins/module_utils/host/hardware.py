@@ -16,6 +16,8 @@ from pathlib import Path
 from typing import Any
 
 EFA, INFINIBAND = "efa", "infiniband"
+# A shell's words for this machine. Clones share their host name, and containers their kernel.
+MACHINE = "$(uname -n)/$(cat /proc/sys/kernel/random/boot_id)/$(stat -Lc %i /proc/self/ns/net)"
 _NVIDIA_WITHOUT_DISPLAY = ("0x10de", "0x030200")
 # In a container, nvidia-smi lists no process of the others. The driver's own share of the memory is below this.
 _IDLE_MEGABYTES = 1024
@@ -27,7 +29,7 @@ def survey(paths: Sequence[str], variables: Sequence[str]) -> dict[str, Any]:
         probe.bind(("", 0))
         free_port = probe.getsockname()[1]
     return {
-        "machine": machine(),
+        "machine": subprocess.check_output(["/bin/sh", "-c", f'echo "{MACHINE}"'], text=True).strip(),
         "arch": os.uname().machine,
         "gpus": gpus(),
         "fabric": fabric(),
@@ -36,15 +38,6 @@ def survey(paths: Sequence[str], variables: Sequence[str]) -> dict[str, Any]:
         "variables": {name: os.environ[name] for name in variables if name in os.environ},
         "free_port": free_port,
     }
-
-
-def machine() -> str:
-    """Clones share their host name, and containers their kernel. report.c forms the same text."""
-    return f"{socket.gethostname()}/{boot()}/{os.stat('/proc/self/ns/net').st_ino}"
-
-
-def boot() -> str:
-    return Path("/proc/sys/kernel/random/boot_id").read_text().strip()
 
 
 def gpus() -> list[dict[str, str]]:

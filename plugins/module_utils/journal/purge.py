@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 from ..changes import Removal, identity
 from ..errors import Refusal
+from ..paths import nearest
 from . import alternatives, dpkg_removal, environments, linker, moves, operation, places, rpms
 from .steps import Step
 from .store import FOLDER, Journal
@@ -85,7 +86,7 @@ def _side_effects(leaving: set[str]) -> list[Step]:
 
 
 def _require_room(needed: int) -> None:
-    free = shutil.disk_usage(FOLDER if os.path.exists(FOLDER) else os.path.dirname(FOLDER)).free
+    free = shutil.disk_usage(nearest(FOLDER)).free
     if free < needed + _ROOM_FOR_RECORDS:
         raise Refusal(
             "The quarantine has too little disk space.",

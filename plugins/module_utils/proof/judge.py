@@ -72,6 +72,20 @@ def judge(
     return facts + ["one MPI library in each rank"] * uses_mpi + [_devices(title, ranks, hosts, device)]
 
 
+def suspects(output: str, slots: Mapping[str, int], hosts: Mapping[str, Host]) -> list[str]:
+    """After a failed run: where a rank failed by itself, else where one never started, else where one never ended."""
+    members = {host.machine: name for name, host in hosts.items()}
+    failed = [members[each] for each in re.findall(r"(?m)^FAILED (\S+)$", output) if each in members]
+    started = Counter(members.get(each) for each in re.findall(r"(?m)^STARTED (\S+)$", output))
+    ended = Counter(rank.member for rank in parse(output, hosts))
+    absent, unfinished = ([name for name in slots if seen[name] < slots[name]] for seen in (started, ended))
+    return failed or absent or unfinished
+
+
+def without_reports(output: str) -> str:
+    return re.sub(r"(?m)^(?:(?:RANK|STARTED|FAILED)\s.*)?\n", "", output)
+
+
 def check_places(title: str, ranks: Sequence[Rank], slots: Mapping[str, int]) -> None:
     counted = Counter(rank.member for rank in ranks)
     for member in {**slots, **counted}:

@@ -33,11 +33,12 @@ def measure(ranks: Sequence[Rank], fabrics: Mapping[str, str]) -> Transport:
     hosts = list(dict.fromkeys(rank.member for rank in ranks))
     ways = {host: _way([rank for rank in ranks if rank.member == host], payload, len(hosts)) for host in hosts}
     names = []
+    local = "NVLink, PCIe or shared memory" if "cuda" in ranks[0].results.get("device", "") else "shared memory"
     for kind in dict.fromkeys(kind for kind, _ in ways.values()):
         users = [host for host in hosts if ways[host][0] == kind]
         devices = some(sorted(device for host in users for device in ways[host][1]), 4)
         rdma = FABRICS.get(fabrics[users[0]], "RDMA")
-        name = {"tcp": f"TCP ({devices})", "rdma": f"{rdma} ({devices})", "local": "shared memory"}
+        name = {"tcp": f"TCP ({devices})", "rdma": f"{rdma} ({devices})", "local": local}
         names.append(name.get(kind, "something other than TCP that has no counters here"))
     slowest = max(float(rank.results["seconds"]) for rank in ranks)
     over_tcp = [host for host in hosts if ways[host][0] == "tcp"] if hosts[1:] else []

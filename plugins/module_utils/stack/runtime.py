@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-_SYSTEM_LIBRARIES = re.compile(r"(/usr)?/lib(64|/\w+-linux-gnu)?")
 _HPCX_LIBRARIES = ("ompi/lib", "ucx/lib", "ucx/lib/ucx", "ucc/lib", "ucc/lib/ucc", "hcoll/lib", "sharp/lib")
 # Its binaries know only the folder that they were built in. PMIx changed its variable's name; PRRTE came with 5.
 _HPCX_PREFIXES = ("OPAL_PREFIX", "PMIX_INSTALL_PREFIX", "PMIX_PREFIX", "PRTE_PREFIX")
@@ -29,5 +27,5 @@ def of(recipe: str, options: Mapping[str, str], home: str) -> Runtime:
     if recipe == "existing":
         # An OPAL_PREFIX that an image set for another Open MPI would redirect this one.
         variables = {"OPAL_PREFIX": options["prefix"]} if options["family"] == "openmpi" else {}
-        return Runtime([] if _SYSTEM_LIBRARIES.fullmatch(options["lib"]) else [f"{home}/lib"], variables)
+        return Runtime([f"{home}/lib"], variables)
     return Runtime()

@@ -98,11 +98,28 @@ def test_a_slow_host_stands_out(trio):
     assert "node2 is slow to every other host" in done.stdout
 
 
+def replace_program(fleet, name, script):
+    """At the same size, so that verify does not notice before the proof does."""
+    program = "/opt/rankzero/current/proof/allreduce"
+    replace = f"cp -n {program} /tmp/real || true; cat > {program}; truncate --reference /tmp/real {program}"
+    fleet.root(name, replace, stdin=f"#!/bin/sh\n{script}\n".encode())
+
+
+@pytest.mark.parametrize(
+    ("script", "problem"), [("exit 3", "ended with status"), ("exec sleep 100", "did not end within 20 s")]
+)
+def test_a_rank_that_crashes_or_hangs_on_one_host(trio, script, problem):
+    replace_program(trio, "node2", script)
+    try:
+        message = fault(trio)
+    finally:
+        trio.root("node2", "cat /tmp/real > /opt/rankzero/current/proof/allreduce")
+    assert message.startswith(f"node2: C allreduce {problem}")
+
+
 def test_a_host_that_dies_during_the_proof(trio):
     """Its ranks are held back until it has gone."""
-    program = trio.root("node3", "realpath /opt/rankzero/current/proof/allreduce")
-    hold = b"#!/bin/sh\ntouch /tmp/started; sleep 100\n"
-    trio.root("node3", f"size=$(stat -c %s {program}); cat > {program}; truncate -s $size {program}", stdin=hold)
+    replace_program(trio, "node3", "touch /tmp/started; sleep 100")
 
     def die():
         trio.root("node3", "timeout 120 sh -c 'until [ -e /tmp/started ]; do sleep 0.1; done'")

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.hosts import gpus, manifest, slurm, stand_ins
-from tests.hosts.support import changes, failure, proven, variables
+from tests.hosts.support import broken_protobuf, changes, failure, proven, variables
 
 pytestmark = pytest.mark.long
 
@@ -78,6 +78,18 @@ def test_gpus_are_asked_for_and_a_busy_node_is_left_alone(cluster):
     assert failure(done, "node1").startswith("box-3: It is busy, and not proven.")
     for name in ("node2", "node3"):
         cluster.root(name, "rm /usr/bin/nvidia-smi")
+
+
+def test_pytorch_is_built_without_root_and_trains_through_srun(cluster):
+    chosen = variables(components="pytorch_mpi", prove_torchrun=True)
+    output = proven(cluster.playbook(SITE, *chosen))
+    assert "DDP training over MPI: 2 ranks on 2 hosts" in output
+    assert "Gloo over TCP (eth0)" in output
+
+
+def test_cmake_comes_as_a_wheel(cluster, tmp_path):
+    message = failure(cluster.playbook(SITE, "-e", broken_protobuf(tmp_path)), "node1")
+    assert "never_declared" in message
 
 
 def test_hpcx_goes_through_pmix(cluster):

@@ -84,6 +84,17 @@ def test_restore(ami, before):
         assert manifest.differences(before[name], manifest.take(ami, name)) == []
 
 
+@pytest.mark.parametrize(
+    ("prefix", "name"), [("/usr/local/mpi", "Open MPI 5.0.11"), ("/usr", "Open MPI 4."), ("/opt/mpich", "MPICH 5.0.2")]
+)
+def test_other_layouts(fleet_of, prefix, name):
+    """Open MPI 5's wheel, the distribution's Open MPI, and MPICH's wheel in a virtual environment."""
+    fleet = fleet_of([images.polluted()] * 2, variables={"rankzero_components": [], "rankzero_slots": 1})
+    for host in NAMES if "mpich" in prefix else ():
+        software.virtual_environment(fleet, host, prefix, "mpich==5.0.2")
+    assert f"Stack: {name}" in proven(fleet.playbook(SITE, *variables(mpi="existing", mpi_prefix=prefix)))
+
+
 def test_as_in_a_dockerfile_on_an_ngc_image(fleet_of):
     """Ansible runs in the container as root. The next container has another address, and no line in /etc/hosts."""
     collection = "/root/.ansible/collections/ansible_collections/rankzero/stack"

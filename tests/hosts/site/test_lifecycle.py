@@ -1,16 +1,13 @@
 """One fleet with MPI alone, from first run to restore. The tests build on each other."""
 
-import hashlib
-import io
 import json
 import re
-import tarfile
 from pathlib import Path
 
 import pytest
 
 from tests.hosts import manifest
-from tests.hosts.support import changes, failure
+from tests.hosts.support import broken_protobuf, changes, failure
 
 SITE, VERIFY = "rankzero.stack.site", "rankzero.stack.verify"
 HOSTFILE = "cat /opt/rankzero/hostfile"
@@ -26,22 +23,6 @@ def before(pair):
 
 
 pytestmark = pytest.mark.usefixtures("before")
-
-
-def broken_protobuf(folder):
-    """An archive that passes its checksum and then does not compile, with noise on both sides of the error."""
-    files = {
-        "CMakeLists.txt": "cmake_minimum_required(VERSION 3.13)\nproject(p CXX)\nadd_library(p p.cc)\n",
-        "p.cc": "#warning harmless\nint first() { return never_declared; }\nint second() { return nor_this; }\n",
-    }
-    archive = folder / "protobuf-3.21.12.tar.gz"
-    with tarfile.open(archive, "w:gz") as tar:
-        for name, text in files.items():
-            member = tarfile.TarInfo(f"protobuf/{name}")
-            member.size = len(text)
-            tar.addfile(member, io.BytesIO(text.encode()))
-    sha256 = hashlib.sha256(archive.read_bytes()).hexdigest()
-    return f"rankzero_components=protobuf rankzero_mirror={folder} rankzero_protobuf_sha256={sha256}"
 
 
 def test_a_failed_build_shows_the_first_error_and_leaves_the_hosts_working(pair, tmp_path):

@@ -25,12 +25,18 @@ for name in {names}; do
     if printenv "$name" >/dev/null; then set -- -x "$name" "$@"; fi
 done
 """
+_SHARED_LIBRARIES = re.compile(r"(/usr(/local)?)?/lib(64|/\w+-linux-gnu)?")
 _BUILT_IN = b"/build-result/"
 
 
 def existing(shop: Workshop) -> None:
     options = shop.package.options
-    _link(shop, {name: options[name] for name in ("include", "lib")})
+    links = {name: options[name] for name in ("include", "lib")}
+    if _SHARED_LIBRARIES.fullmatch(options["lib"]):  # first in LD_LIBRARY_PATH, it would override everything else
+        (shop.stage / "lib").mkdir()
+        own = (file for pattern in ("libmpi*.so*", "libopen-*.so*") for file in Path(options["lib"]).glob(pattern))
+        links = {"include": options["include"], **{f"lib/{file.name}": str(file.resolve()) for file in own}}
+    _link(shop, links)
     _wrap(shop, Path(options["prefix"], "bin"), f"{options['prefix']}/bin")
 
 

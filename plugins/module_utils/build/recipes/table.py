@@ -25,7 +25,7 @@ RECIPES = {
     "mpich-distribution": Recipe(mpich.from_distribution, 1, (), ("mpich",), 1, 1),
     "mpich-source": Recipe(mpich.from_source, 1, ("make", "patchelf", "perl"), (), 2000, 150),
     "hpcx": Recipe(adopted.hpc_x, 1, (), ("numa",), 4000, 2000),
-    "existing": Recipe(adopted.existing, 1, (), (), 1, 1),
+    "existing": Recipe(adopted.existing, 2, (), (), 1, 1),
     "protobuf": Recipe(protobuf.build, 1, ("make", "cmake", "patchelf"), ("zlib",), 300, 40),
     "cpython": Recipe(cpython.build, 1, ("make",), ("python-libraries",), 700, 200),
     "proof": Recipe(proof.build, 2, (), (), 1, 1),
