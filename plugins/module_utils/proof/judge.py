@@ -72,10 +72,15 @@ def judge(
     return facts + ["one MPI library in each rank"] * uses_mpi + [_devices(title, ranks, hosts, device)]
 
 
+def failures(output: str) -> dict[str, str]:
+    """Machine -> status, of the ranks that failed by themselves."""
+    return dict(re.findall(r"(?m)^FAILED (\S+) (\d+)$", output))
+
+
 def suspects(output: str, slots: Mapping[str, int], hosts: Mapping[str, Host]) -> list[str]:
     """After a failed run: where a rank failed by itself, else where one never started, else where one never ended."""
     members = {host.machine: name for name, host in hosts.items()}
-    failed = [members[each] for each in re.findall(r"(?m)^FAILED (\S+)$", output) if each in members]
+    failed = [members[each] for each in failures(output) if each in members]
     started = Counter(members.get(each) for each in re.findall(r"(?m)^STARTED (\S+)$", output))
     ended = Counter(rank.member for rank in parse(output, hosts))
     absent, unfinished = ([name for name in slots if seen[name] < slots[name]] for seen in (started, ended))

@@ -83,6 +83,9 @@ class _Run:
         way = transport.measure(ranks, self._fabrics)
         if not self._settings["allow_tcp"]:
             transport.refuse_fallback(proof.title, proof.library, way, self._fabrics)
+        if way.over_tcp and proof.program == "allreduce" and self._settings["launcher"] == "ssh":
+            # An allreduce does not connect every pair, nor any in both directions. The next job may.
+            self._check_ports(proof.title, proof.library, slots)
         measured = {"library": proof.library, "transport": way.name, "bytes_per_second": way.bytes_per_second}
         return {"title": proof.title, "facts": facts, "devices": devices, **measured}
 
@@ -105,9 +108,12 @@ class _Run:
         ports = self._settings["port_range"] or [self._surveys[next(iter(slots))]["free_port"]]
         return self._runner.torchrun(slots, ports[-1], script)
 
-    def _explain(self, title: str, library: str, outcome: Outcome, slots: Mapping[str, int]) -> NoReturn:
+    def _check_ports(self, title: str, library: str, slots: Mapping[str, int]) -> None:
         port_range = self._settings["port_range"] if library == "MPI" else []  # the others take any port
         faults.check_ports(self._cluster, list(slots), title, port_range, self._active["mpi"]["family"])
+
+    def _explain(self, title: str, library: str, outcome: Outcome, slots: Mapping[str, int]) -> NoReturn:
+        self._check_ports(title, library, slots)
         if set(self._fabrics.values()) == {"none"}:
             preflight.check_interfaces(title, library, self._surveys, self._active)
         raise self._failure(title, outcome, slots)
@@ -115,13 +121,15 @@ class _Run:
     def _failure(self, title: str, outcome: Outcome, slots: Mapping[str, int]) -> Refusal:
         hosts = some(judge.suspects(outcome.stdout, slots, self._hosts))
         output = (judge.without_reports(outcome.stdout) + outcome.stderr).strip()
-        if outcome.timed_out:
+        statuses = list(judge.failures(outcome.stdout).values())  # Hydra goes on waiting for a rank that never began
+        if outcome.timed_out and not statuses:
             return Refusal(
                 f"{title} did not end within {self._settings['proof_timeout']} s.",
                 f"Its ranks got least far, although the hosts reach each other. The output: {output[-600:] or 'none'}",
                 "Look at its load and its file systems. If the hosts are merely slow, raise rankzero_proof_timeout.",
                 hosts,
             )
-        found = diagnose_text(f"{output}\nmpiexec ended with status {outcome.status}")
+        status = statuses[0] if outcome.timed_out else outcome.status
+        found = diagnose_text(f"{output}\nmpiexec ended with status {status}")
         cause = found.evidence or output[-1500:] or "It printed nothing."
-        return Refusal(f"{title} ended with status {outcome.status}.", cause, found.remedy, hosts)
+        return Refusal(f"{title} ended with status {status}.", cause, found.remedy, hosts)

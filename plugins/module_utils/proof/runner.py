@@ -19,7 +19,7 @@ _MOST_OUTPUT = 256 << 20
 # Tells the ranks where they are, and says so if one fails by itself. The launcher then kills the others.
 _WATCH = (
     f'export RANKZERO_MACHINE="{hardware.MACHINE}"; '
-    '"$@" || { status=$?; echo; echo "FAILED $RANKZERO_MACHINE"; exit $status; }'
+    '"$@" || { status=$?; echo; echo "FAILED $RANKZERO_MACHINE $status"; exit $status; }'
 )
 
 

@@ -61,3 +61,15 @@ def test_each_rank_has_a_gpu_of_its_own():
     for devices in (("cuda:0", "cuda:0"), ("cuda:0", "cpu")):
         with pytest.raises(Refusal, match="a: Proof used the wrong device"):
             on_gpus(*devices)
+
+
+@pytest.mark.parametrize(
+    ("output", "blamed"),
+    [
+        ("STARTED a/1\nSTARTED b/1\nFAILED b/1 3\n", ["b"]),
+        ("STARTED b/1\n", ["a"]),
+        (f"STARTED a/1\nSTARTED b/1\n{line(0, 'a')}", ["b"]),
+    ],
+)
+def test_who_is_suspected_after_a_failed_run(output, blamed):
+    assert judge.suspects(output, {"a": 1, "b": 1}, HOSTS) == blamed
