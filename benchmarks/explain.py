@@ -2,8 +2,8 @@
 
     python -m benchmarks.explain [--log FILE]
 
-Without --log, the log is a stand-in for that of an unchanged Horovod beside PyTorch 2.13: g++'s output for one file
-that includes torch/extension.h as C++14, repeated to 39 MB. That needs g++, Python's headers, and pip.
+The log is that of an unchanged Horovod beside PyTorch 2.13. If the file is missing, that build is run first, in a
+temporary virtual environment. It needs g++, make, CMake and Python's headers, and takes several minutes to fail.
 """
 
 from __future__ import annotations
@@ -13,30 +13,31 @@ import os
 import statistics
 import subprocess
 import sys
-import sysconfig
 import tempfile
 import time
-import zipfile
+import venv
 from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parent.parent
-SIZE = 39_000_000
 CAUSE = "torch-cxx-standard"
 PEAK = "; print(next(line.split()[1] for line in open('/proc/self/status') if line.startswith('VmHWM')))"
 DIAGNOSE = "import sys; from plugins.module_utils.logs.diagnosis import diagnose; print(diagnose(sys.argv[1]).cause)"
 BASELINE = "import sys; print(any('error:' in line for line in open(sys.argv[1], errors='replace')))"
 
 
-def compile_failure(folder: Path) -> bytes:
-    download = [sys.executable, "-m", "pip", "download", "--quiet", "--no-deps", "torch==2.13.0"]
-    subprocess.run(download, cwd=folder, check=True)
-    with zipfile.ZipFile(next(folder.glob("torch-*.whl"))) as wheel:
-        wheel.extractall(folder, [name for name in wheel.namelist() if name.startswith("torch/include/")])
-    (folder / "extension.cc").write_text("#include <torch/extension.h>\n")
-    includes = ("torch/include", "torch/include/torch/csrc/api/include", sysconfig.get_path("include"))
-    command = ["g++", "-std=c++14", "-Wall", "-fsyntax-only", "-fmax-errors=1000", "extension.cc"]
-    command += [f"-I{include}" for include in includes]
-    return subprocess.run(command, cwd=folder, capture_output=True, check=False).stderr
+def fail_to_build(folder: Path, log: Path) -> None:
+    venv.create(folder, with_pip=True)
+    pip = [f"{folder}/bin/python", "-m", "pip", "install"]
+    subprocess.run(
+        [*pip, "--quiet", "torch==2.13.0", "numpy", "mpich", "wheel", "packaging", "setuptools<80"], check=True
+    )
+    variables = {"PATH": f"{folder}/bin:{os.environ['PATH']}", "HOROVOD_WITH_PYTORCH": "1", "CCACHE_DISABLE": "1"}
+    build = [*pip, "--verbose", "--no-deps", "--no-build-isolation", "--no-cache-dir", "horovod==0.28.1"]
+    done = subprocess.run(
+        build, env={**os.environ, **variables}, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, check=False
+    )
+    log.parent.mkdir(exist_ok=True)
+    log.write_bytes(done.stdout)
 
 
 def write(path: Path, body: bytes, size: int, ending: bytes) -> None:
@@ -63,19 +64,20 @@ def measure(program: str, path: Path, expected: str, runs: int) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--log", type=Path, help=f"a log whose cause is {CAUSE}")
+    parser.add_argument("--log", type=Path, default=CHECKOUT / ".lab/horovod-unchanged.log")
     parser.add_argument("--runs", type=int, default=3)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        failure = arguments.log.read_bytes() if arguments.log else compile_failure(folder)
+        if not arguments.log.exists():
+            fail_to_build(folder / "environment", arguments.log)
+        failure = arguments.log.read_bytes()
         error = b"\n" + next(line for line in failure.splitlines(keepends=True) if b"error: #error" in line)
         # The same text with every error made a warning, so that all of it must be read.
         warnings = failure.replace(b"error:", b"warning:")
-        print(f"The compiler's output is {len(failure) / 1e6:.1f} MB.\n")
         print("| Log | Size | Diagnosis | Baseline |\n|---|---|---|---|")
-        for title, body, ending in (("Error early", failure, b""), ("Error last", warnings, error)):
-            for size, separator in ((SIZE, b"\n"), (10 * SIZE, b"\n"), (SIZE, b" ")):
+        for title, body, ending in (("As printed", failure, b""), ("Error last", warnings, error)):
+            for size, separator in ((len(failure), b"\n"), (10 * len(failure), b"\n"), (len(failure), b" ")):
                 path = folder / "build.log"
                 write(path, body.replace(b"\n", separator), size, ending.replace(b"\n", separator))
                 ours = measure(DIAGNOSE, path, CAUSE, arguments.runs)

@@ -13,9 +13,10 @@ class ActionModule(Action):
     def act(self, environment: dict[str, Any], store: str, state: str) -> dict[str, Any]:
         path = environment["path"]
         if state == "sealed":
-            contents = {name: environment[name] for name in ("extensions", "imports", "variables")}
+            contents = {name: environment[name] for name in ("user", "extensions", "imports", "variables")}
             return self.call("python_env", path=path, state=state, **contents)
         if self.call("python_env", path=path, state="queried")["filled"]:  # by a run whose build then failed
             return {}
         wheels = {self.send(Path(store, "wheels", file)): sha256 for file, sha256 in environment["wheels"].items()}
-        return self.call("python_env", path=path, state=state, interpreter=environment["interpreter"], wheels=wheels)
+        contents = {name: environment[name] for name in ("user", "interpreter", "own_sites")}
+        return self.call("python_env", path=path, state=state, wheels=wheels, **contents)

@@ -24,9 +24,10 @@ class Removal:
 class Entry:
     """One thing that activation keeps in place."""
 
-    kind: str  # directory, file, link or block (marked lines in a file that is someone else's)
+    # directory, file, link, links (one for each file below a folder), or block (marked lines in someone else's file)
+    kind: str
     path: str
-    content: str = ""  # file: its text. link: its target. block: the lines between the markers.
+    content: str = ""  # file: its text. link, links: the target. block: the lines between the markers.
     # These two apply to a block's file only if it has to be created.
     mode: int = 0o644
     owner: str = "root"

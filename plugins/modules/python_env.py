@@ -26,6 +26,15 @@ options:
     description: Files on the host, and their checksums.
     type: dict
     default: {}
+  own_sites:
+    description: The package folders of the user's own environment, which it is to see.
+    type: list
+    elements: str
+    default: []
+  user:
+    description: Who makes and owns it, if it is made from the user's own Python.
+    type: str
+    default: ""
   extensions:
     description: Folders that hold the compiled wheels.
     type: list
@@ -50,13 +59,14 @@ from ..module_utils.errors import answer
 from ..module_utils.stack import venv
 
 
-def run(path: str, state: str, **contents: Any) -> dict[str, Any]:
+def run(path: str, state: str, user: str, **contents: Any) -> dict[str, Any]:
+    environment = venv.Environment(path, user or None)
     if state == "queried":
-        return {"changed": False, "filled": venv.awaits_extensions(path)}
+        return {"changed": False, "filled": environment.awaits_extensions()}
     if state == "filled":
-        venv.create(path, contents["interpreter"], contents["wheels"])
+        environment.create(contents["interpreter"], contents["wheels"], contents["own_sites"])
         return {"changed": True}
-    return {"changed": venv.finish(path, contents["extensions"], contents["imports"], contents["variables"])}
+    return {"changed": environment.finish(contents["extensions"], contents["imports"], contents["variables"])}
 
 
 def main() -> None:
@@ -65,6 +75,8 @@ def main() -> None:
         "state": {"type": "str", "required": True, "choices": ["queried", "filled", "sealed"]},
         "interpreter": {"type": "str", "default": ""},
         "wheels": {"type": "dict", "default": {}},
+        "own_sites": {"type": "list", "elements": "str", "default": []},
+        "user": {"type": "str", "default": ""},
         "extensions": {"type": "list", "elements": "str", "default": []},
         "imports": {"type": "list", "elements": "str", "default": []},
         "variables": {"type": "dict", "default": {}},

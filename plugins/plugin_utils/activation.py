@@ -27,6 +27,7 @@ def entries(plan: Plan, host: str, public_keys: Mapping[str, str]) -> list[dict[
     if settings["activation"] == "system":
         found += _for_everyone(own, plan["hosts"][own["writer"]]["generation"]["path"])
     found += _for_the_user(own) if settings["activation"] != "module" else []
+    found += [Entry(**each) for each in own["outposts"]]
     found += _cluster(own, members, next(each for each in members if each["name"] == host))
     if writes:  # last, so that it describes only what is in place
         found.append(

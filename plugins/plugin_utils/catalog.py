@@ -1,4 +1,4 @@
-"""Known sources, and which versions go together. A new release is a new row."""
+"""Known sources. A new release is a new row."""
 
 from __future__ import annotations
 
@@ -66,11 +66,6 @@ HOROVOD = Source(
     "92a43f5a94c43907a56805bad15f19700c62ffc83b7ca483f9e104e229f67ef0",
     requirement="horovod==0.28.1",
 )
-_PROTOBUF = {
-    "3.20.3": "9c0fd39c7a08dff543c643f0f4baf081988129a411b977a07c46221793605638",
-    "3.21.12": "930c2c3b5ecc6c9c12615cf5ad93f1cd6e12d0aba862b572e076259970ac3a53",
-}
-PROTOBUF_SONAME = {"3.20": 31, "3.21": 32}
 _CPYTHON = {
     "3.9.25": "00e07d7c0f2f0cc002432d1ee84d2a40dae404a99303e3f97701c10966c91834",
     "3.10.20": "de6517421601e39a9a3bc3e1bc4c7b2f239297423ee05e282598c83ec0647505",
@@ -99,9 +94,6 @@ _TORCHVISION = {
     "0.26.0": "fb95b6b78b3801c4d4d6332f7a5a0b6c624588e1b39e0d6fa145227b0c749403",
     "0.27.1": "705d5ab7d01af9ece3bfbb1486eed3c23a2f68414fcc9c9a88910fb3c018c3db",
 }
-# From this PyTorch release on -> the oldest and newest Python 3.N for which it has wheels and we have a source.
-_PYTHONS = {(1, 13): (9, 10), (2, 0): (9, 11), (2, 2): (9, 12), (2, 6): (9, 13), (2, 9): (10, 14)}
-OLDEST_FOR_TORCH_MPI = (2, 5)
 PYTORCH_INDEX = "https://download.pytorch.org/whl"
 CPU_WHEELS = f"{PYTORCH_INDEX}/cpu"
 
@@ -112,12 +104,6 @@ def numbers(version: str) -> tuple[int, ...]:
 
 def series(version: str) -> str:
     return ".".join(version.split(".")[:2])
-
-
-def pythons_for(pytorch: str) -> list[str]:
-    """Oldest first; none for a PyTorch that is too old."""
-    ranges = [span for since, span in _PYTHONS.items() if numbers(pytorch)[:2] >= since]
-    return [f"3.{minor}" for minor in range(ranges[-1][0], ranges[-1][1] + 1)] if ranges else []
 
 
 def torchvision_for(pytorch: str) -> str:
@@ -133,7 +119,7 @@ def mpich_wheel(arch: str) -> Source:
 
 
 def mpich_source(version: str, sha256: str) -> Source:
-    version, sha256, variable = _pick("mpich", _MPICH_SOURCES, version, sha256)
+    version, sha256, variable = pick("mpich", _MPICH_SOURCES, version, sha256)
     file = f"mpich-{version}.tar.gz"
     url = f"https://www.mpich.org/static/downloads/{version}/{file}"
     return Source(file, version, sha256, url, apt="mpich", variable=variable, holds=r"[^/]+/configure")
@@ -144,30 +130,20 @@ def tool(name: str, arch: str) -> Source:
     return Source(f"{name}-{version}-py3-none-{tags}.whl", version, sha256, requirement=f"{name}=={version}")
 
 
-def protobuf(version: str, sha256: str) -> Source:
-    version = version if version.startswith(("2.", "3.")) else f"3.{version}"  # 3.21.12 is also known as 21.12
-    if series(version) not in PROTOBUF_SONAME:
-        cause = "The recipe builds the 3.20 and 3.21 series."
-        raise Refusal(f"protobuf {version} is not offered.", cause, "Set rankzero_protobuf_version to 3.21.12.")
-    version, sha256, variable = _pick("protobuf", _PROTOBUF, version, sha256)
-    url = f"https://github.com/protocolbuffers/protobuf/archive/v{version}.tar.gz"
-    return Source(f"protobuf-{version}.tar.gz", version, sha256, url, apt="protobuf", variable=variable)
-
-
 def cpython(version: str, sha256: str) -> Source:
-    version, sha256, variable = _pick("python", _CPYTHON, version, sha256)
+    version, sha256, variable = pick("python", _CPYTHON, version, sha256)
     file = f"Python-{version}.tar.xz"
     url = f"https://www.python.org/ftp/python/{version}/{file}"
     return Source(file, version, sha256, url, apt=f"python{series(version)}", variable=variable)
 
 
 def torchvision(version: str, sha256: str) -> Source:
-    version, sha256, variable = _pick("torchvision", _TORCHVISION, version, sha256)
+    version, sha256, variable = pick("torchvision", _TORCHVISION, version, sha256)
     url = f"https://github.com/pytorch/vision/archive/v{version}.tar.gz"
     return Source(f"vision-{version}.tar.gz", version, sha256, url, apt="pytorch-vision", variable=variable)
 
 
-def _pick(name: str, known: Mapping[str, str], version: str, sha256: str) -> tuple[str, str, str]:
+def pick(name: str, known: Mapping[str, str], version: str, sha256: str) -> tuple[str, str, str]:
     version = max((each for each in known if series(each) == version), key=numbers, default=version)
     variable = f"rankzero_{name}_sha256"
     if not sha256 and version not in known:

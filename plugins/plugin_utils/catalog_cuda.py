@@ -1,4 +1,4 @@
-"""PyTorch's CUDA builds, and what each CUDA release asks of the driver, the GPU and the compiler."""
+"""PyTorch's CUDA builds, and the GPUs that each CUDA release serves."""
 
 from __future__ import annotations
 
@@ -18,15 +18,12 @@ _BUILDS = {
     (2, 11): ("13.0", "12.8", "12.6"),
     (2, 12): ("13.0", "12.6", "13.2"),
 }
-# Within a major version, a driver also runs what a later minor version compiled.
-OLDEST_DRIVER = {"11": "450.80.02", "12": "525.60.13", "13": "580.65.06"}
 
 
 @dataclass(frozen=True)
 class Toolkit:
     oldest_gpu: str
     newest_gpu: str
-    newest_gcc: int
 
     def compiles_for(self, architecture: str) -> bool:
         return numbers(self.oldest_gpu) <= numbers(architecture) <= numbers(self.newest_gpu)
@@ -34,14 +31,12 @@ class Toolkit:
 
 # From this release on.
 _TOOLKITS = {
-    (11, 0): Toolkit("5.0", "8.0", 9),
-    (11, 4): Toolkit("5.0", "8.7", 11),
-    (11, 8): Toolkit("5.0", "9.0", 11),
-    (12, 0): Toolkit("5.0", "9.0", 12),
-    (12, 4): Toolkit("5.0", "9.0", 13),
-    (12, 8): Toolkit("5.0", "12.0", 14),
-    (12, 9): Toolkit("5.0", "12.1", 14),
-    (13, 0): Toolkit("7.5", "12.1", 15),
+    (11, 0): Toolkit("5.0", "8.0"),
+    (11, 4): Toolkit("5.0", "8.7"),
+    (11, 8): Toolkit("5.0", "9.0"),
+    (12, 8): Toolkit("5.0", "12.0"),
+    (12, 9): Toolkit("5.0", "12.1"),
+    (13, 0): Toolkit("7.5", "12.1"),
 }
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from ..module_utils.errors import Refusal
 from ..module_utils.paths import within
-from .settings import VARIABLES, Settings
+from .settings import VARIABLES, Settings, wants_python
 
 _FOR_MPICH_SOURCE = ("version", "sha256", "device", "libfabric", "ucx", "slurm", "cuda", "configure")
 Contradiction = tuple[str, str, str]
@@ -14,7 +14,7 @@ Contradiction = tuple[str, str, str]
 
 def check(settings: Settings) -> None:
     """Variables of an MPI that is not chosen are no contradiction: one inventory can switch with rankzero_mpi alone."""
-    for problem, cause, remedy in (*_of_mpi(settings), *_of_cluster(settings)):
+    for problem, cause, remedy in (*_of_mpi(settings), *_of_components(settings), *_of_cluster(settings)):
         raise Refusal(problem, cause, remedy)
 
 
@@ -41,6 +41,24 @@ def _of_mpi(settings: Settings) -> Iterator[Contradiction]:
             yield f"rankzero_mpich_{name} needs the device {device}.", cause, "Change one of the two."
     if settings["mpich_cuda"] and settings["accelerator"] == "cpu":
         yield "rankzero_mpich_cuda is on.", "rankzero_accelerator is cpu.", "Change one of the two."
+
+
+def _of_components(settings: Settings) -> Iterator[Contradiction]:
+    components, frameworks, own = settings["components"], settings["frameworks"], settings["python_env"]
+    for name in sorted({"pytorch_mpi", "torchvision"} & set(components) if "pytorch" not in frameworks else ()):
+        remedy = f"Add pytorch to it, or take {name} out of rankzero_components."
+        yield f"{name} needs PyTorch.", f"rankzero_frameworks is {frameworks}.", remedy
+    if "horovod" in components and not frameworks:
+        yield "Horovod needs a framework.", "rankzero_frameworks is empty.", "Add pytorch, tensorflow or mxnet to it."
+    if own and settings["python_version"] and wants_python(settings):
+        cause = f"{own}, which rankzero_python_env names, has its own Python."
+        yield "rankzero_python_version would have no effect.", cause, "Unset one of the two."
+    if own and within(own, settings["prefix"]):
+        yield "rankzero_python_env lies in the stack's own folder.", "restore takes that away.", "Name another."
+    if "protobuf" in components and settings["protobuf_prefix"] and settings["conflicts"] == "shadow":
+        cause = "The copy that is there would stay, mixed with ours."
+        remedy = "Unset it, or use the defaults of rankzero_conflicts and rankzero_activation."
+        yield f"protobuf cannot go to {settings['protobuf_prefix']} without a purge.", cause, remedy
 
 
 def _of_cluster(settings: Settings) -> Iterator[Contradiction]:

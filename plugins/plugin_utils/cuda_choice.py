@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 from ..module_utils.errors import Refusal
 from ..module_utils.listing import some
-from . import catalog_cuda
+from . import catalog_cuda, compatibility, frameworks, version_choice
 from .catalog import numbers
 from .fleet import Host
-from .settings import Settings, wants_python
+from .settings import wants_python
 
 _OR_CPU = "Or set rankzero_accelerator to cpu."
 
@@ -34,43 +34,65 @@ class Cuda:
 def choose(hosts: Sequence[Host], partial: bool) -> Cuda | None:
     """One choice for the fleet. In a partial run, the receipts speak for the hosts that are absent."""
     settings = hosts[0].settings
-    wants_pytorch = wants_python(settings)
-    if not (wants_pytorch or settings["mpich_cuda"]) or not _is_for_gpus(hosts):
+    pytorch = (
+        frameworks.pytorch_build(settings, hosts[0].facts["platform"]["own_python"]) if wants_python(settings) else ""
+    )
+    if not (wants_python(settings) or settings["mpich_cuda"]) or not _is_for_gpus(hosts, pytorch):
         return None
+    if wants_python(settings) and (others := [name for name in settings["frameworks"] if name != "pytorch"]):
+        remedy = f"Take it out of rankzero_frameworks. {_OR_CPU}"
+        problem = f"{compatibility.title(others[0])} cannot be set up for GPUs."
+        raise Refusal(problem, "Only PyTorch can be.", remedy, hosts[0].name)
     earlier = [Cuda(**host.receipt["cuda"]) for host in hosts if partial and host.receipt.get("cuda")][:1]
     architectures = _architectures(hosts, [each for choice in earlier for each in choice.architectures])
     found = {version for host in hosts for version in host.facts["cuda_toolkits"].values()}
     toolkits = [*(choice.toolkit for choice in earlier if choice.toolkit), *sorted(found, key=numbers, reverse=True)]
-    candidates = _builds(settings) if wants_pytorch else [""]
     needs_nvcc = "horovod" in settings["components"] or settings["mpich_cuda"]
-    obstacles = []
-    for build in sorted(candidates, key=lambda build: build not in [choice.build for choice in earlier]):
-        unfit = {each: _toolkit_obstacle(each, build, hosts, architectures) for each in toolkits}
-        fitting = sorted(
-            (each for each in toolkits if not unfit[each]), key=lambda each: each != build or bool(earlier)
-        )
-        obstacle = _wheel_obstacle(build, hosts, architectures) if build else ""
-        if not obstacle and (fitting or not needs_nvcc):
-            return Cuda(build, next(iter(fitting), ""), architectures)
-        obstacle = obstacle or some(unfit.values(), separator="; ") or "no host has an nvcc"
-        obstacles.append(f"\n          {f'its build for CUDA {build}: ' * bool(build)}{obstacle}")
-    subject = f"PyTorch {settings['pytorch_version']}" if wants_pytorch else "MPICH"
+    obstacles: list[str] = []
+
+    def fitting(version: str) -> Cuda | None:
+        for build in sorted(_builds(version), key=lambda build: build not in [choice.build for choice in earlier]):
+            unfit = {each: _toolkit_obstacle(each, build, hosts, architectures) for each in toolkits}
+            fit = sorted(
+                (each for each in toolkits if not unfit[each]), key=lambda each: each != build or bool(earlier)
+            )
+            obstacle = _wheel_obstacle(build, hosts, architectures) if build else ""
+            if not obstacle and (fit or not needs_nvcc):
+                return Cuda(build, next(iter(fit), ""), architectures)
+            obstacle = obstacle or some(unfit.values(), separator="; ") or "no host has an nvcc"
+            obstacles.append(f"\n          {f'its build for CUDA {build}: ' * bool(build)}{obstacle}")
+        return None
+
+    if chosen := fitting(pytorch):
+        return chosen
+    cause = f"Nothing fits.{''.join(obstacles)}"
+    releases = (
+        [each for each in version_choice.by_distance("pytorch", pytorch) if catalog_cuda.builds(each)]
+        if pytorch
+        else []
+    )
+    nearest = next(((release, cuda) for release in releases if (cuda := fitting(release))), None)
+    other = (
+        f"The nearest that fits is PyTorch {nearest[0]} for CUDA {nearest[1].build}. Or install"
+        if nearest
+        else "Install"
+    )
     raise Refusal(
-        f"{subject} cannot be set up for these GPUs.",
-        f"Nothing fits.{''.join(obstacles)}",
-        "Install a CUDA toolkit that fits on one host (rankzero_cuda_home names its folder), choose another "
-        f"rankzero_pytorch_version, or upgrade the driver yourself. {_OR_CPU}",
+        f"{f'PyTorch {pytorch}' if pytorch else 'MPICH'} cannot be set up for these GPUs.",
+        cause,
+        f"{other} a CUDA toolkit that fits on one host (rankzero_cuda_home names its folder), or upgrade the driver "
+        f"yourself. {_OR_CPU}",
         hosts[0].name,
     )
 
 
-def _is_for_gpus(hosts: Sequence[Host]) -> bool:
+def _is_for_gpus(hosts: Sequence[Host], pytorch: str) -> bool:
     settings = hosts[0].settings
     if settings["accelerator"] != "auto":
         return bool(settings["accelerator"] == "cuda")
     if settings["slurm_gpus"] or settings["gpu_architectures"] or settings["mpich_cuda"]:
         return True
-    if settings["launcher"] == "slurm" or settings["pytorch_version"].endswith("+cpu"):
+    if settings["launcher"] == "slurm" or pytorch.endswith("+cpu"):
         return False
     without = [host for host in hosts if not host.facts["gpus"]]
     if broken := [host.name for host in without if host.facts["gpu_hardware"]]:
@@ -99,13 +121,15 @@ def _architectures(hosts: Sequence[Host], earlier: Sequence[str]) -> list[str]:
     return sorted(found, key=numbers)
 
 
-def _builds(settings: Settings) -> list[str]:
-    version, _, variant = settings["pytorch_version"].partition("+")
+def _builds(pytorch: str) -> list[str]:
+    version, _, variant = pytorch.partition("+")
+    if not pytorch:
+        return [""]
     if variant.startswith("cu") and variant[2:].isdigit():
         return [f"{variant[2:-1]}.{variant[-1]}"]
     if variant or not (known := catalog_cuda.builds(version)):
         cause = "The collection knows the CUDA wheels from 2.2 on, with no suffix or with one such as +cu126."
-        raise Refusal(f"PyTorch {settings['pytorch_version']} is not for these GPUs.", cause, f"Change it. {_OR_CPU}")
+        raise Refusal(f"PyTorch {pytorch} is not for these GPUs.", cause, f"Change it. {_OR_CPU}")
     return list(known)
 
 
@@ -116,10 +140,10 @@ def _wheel_obstacle(build: str, hosts: Sequence[Host], architectures: Sequence[s
 
 
 def _driver_obstacle(cuda: str, hosts: Sequence[Host]) -> str:
-    oldest = catalog_cuda.OLDEST_DRIVER.get(cuda.partition(".")[0], "0")
+    needed = compatibility.needed("driver", {"cuda": cuda})
     drivers = {host.name: gpu["driver"] for host in hosts for gpu in host.facts["gpus"]}
-    behind = [f"{name} has {driver}" for name, driver in drivers.items() if numbers(driver) < numbers(oldest)]
-    return f"CUDA {cuda} needs driver {oldest}, and {some(behind, 3)}" if behind else ""
+    behind = [f"{name} has {driver}" for name, driver in drivers.items() if not compatibility.admits(needed, driver)]
+    return f"CUDA {cuda} needs driver {needed.lstrip('>=')}, and {some(behind, 3)}" if behind else ""
 
 
 def _toolkit_obstacle(version: str, build: str, hosts: Sequence[Host], architectures: Sequence[str]) -> str:
@@ -128,6 +152,7 @@ def _toolkit_obstacle(version: str, build: str, hosts: Sequence[Host], architect
         return f"nvcc {version} is of another major version"
     if unserved := [each for each in architectures if not toolkit.compiles_for(each)]:
         return f"nvcc {version} cannot compile for architecture {some(unserved)}"
-    if (gcc := max(int(host.facts["platform"]["gcc"]) for host in hosts)) > toolkit.newest_gcc:
+    gcc = max((host.facts["platform"]["gcc"] for host in hosts), key=int)
+    if compatibility.broken({"nvcc": version, "gcc": gcc}):
         return f"nvcc {version} does not accept GCC {gcc}"
     return _driver_obstacle(version, hosts)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..module_utils.errors import Refusal
+from . import compatibility, frameworks
 from . import settings as variables
 from .settings import Settings
 
@@ -66,6 +67,14 @@ def check_alike(fleet: Sequence[Host]) -> None:
             cause = f"It has {own.get('version', 'none')}, and {first.name} has {theirs.get('version', 'none')}."
             remedy = "Install the same release on every host, or let the stack bring its own."
             raise Refusal("The MPI to adopt differs between hosts.", cause, remedy, host.name)
+        for name in host.settings["frameworks"]:
+            own, theirs = (
+                frameworks.present_version(each.facts["platform"]["own_python"], name) for each in (host, first)
+            )
+            if own != theirs:
+                cause = f"{compatibility.title(name)} is {own or 'missing'}, and {theirs or 'missing'} on {first.name}."
+                remedy = "Install the same release on every host."
+                raise Refusal(f"{host.settings['python_env']} differs between hosts.", cause, remedy, host.name)
 
 
 def sharers(fleet: Sequence[Host], absent: Sequence[str]) -> dict[str, list[Host]]:

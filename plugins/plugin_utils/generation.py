@@ -8,7 +8,7 @@ from typing import Any
 
 from ..module_utils import digests
 from ..module_utils.stack import runtime
-from . import catalog
+from . import catalog_protobuf
 from .environment import HEADER, Environment
 from .stack import Stack
 
@@ -18,8 +18,7 @@ def own_libraries(stack: Stack) -> dict[str, str]:
     names = ("libmpi.so", "libmpi.so.12") if stack.mpi.is_linked_by_us else ()
     found = dict.fromkeys(names, f"{stack.folders['mpi']}/lib/libmpi.so.12")
     if "protobuf" in stack.folders:
-        number = catalog.PROTOBUF_SONAME[catalog.series(stack.versions["protobuf"])]
-        sonames = (f"{name}.so.{number}" for name in ("libprotobuf", "libprotobuf-lite", "libprotoc"))
+        sonames = catalog_protobuf.sonames(stack.versions["protobuf"])
         found |= {soname: f"{stack.folders['protobuf']}/lib/{soname}" for soname in sonames}
     return found
 
@@ -33,6 +32,7 @@ class Generation:
     # A launcher starts its remote half from its own path. Where the members' MPIs have other keys, only the path
     # through `current` is the same on all.
     mixed: bool
+    has_nvcc: bool
 
     @property
     def links(self) -> dict[str, str]:
@@ -58,7 +58,10 @@ class Generation:
         current = f"{self.stack.prefix}/current"
         folders = {**self.stack.folders, **({"mpi": f"{current}/mpi"} if self.mixed else {})}
         tools = [name for name in ("mpi", "protobuf") if name in folders]
-        programs = [*(["python"] if for_jobs and "python" in folders else []), *tools]
+        # The user's own environment may have an mpicc or a protoc, so it comes after ours.
+        programs = [*tools, *(["python"] if for_jobs and "python" in folders else [])]
+        own = [f"{self.stack.own_python['path']}/bin"] if self.stack.own_python and "python" in programs else []
+        compilers = ("bin", "cuda") if self.has_nvcc else ("bin",)
         needs = (
             runtime.of(self.stack.mpi.recipe, self.stack.mpi.options, folders["mpi"]) if for_jobs else runtime.Runtime()
         )
@@ -66,7 +69,10 @@ class Generation:
         # rank, and a host of another platform has other keys: there, the entries under `current` apply.
         lists: dict[str, Sequence[str]] = {
             "PATH": [
-                *(f"{folders[name]}/bin" for name in programs),
+                *(f"{folders['toolchain']}/{name}" for name in compilers if for_jobs and "toolchain" in folders),
+                *(f"{folders[name]}/bin" for name in tools),
+                *own,
+                *(f"{folders[name]}/bin" for name in programs if name not in tools),
                 *(f"{current}/{name}/bin" for name in programs if name != "mpi"),
             ],
             "LD_LIBRARY_PATH": [
@@ -80,7 +86,9 @@ class Generation:
         if "protobuf" in folders:
             lists["CPLUS_INCLUDE_PATH"] = [f"{folders['protobuf']}/include"]
             lists["LIBRARY_PATH"] = [f"{folders['protobuf']}/lib"]
-        return Environment(lists, {"MPI_HOME": folders["mpi"], **needs.variables})
+        # mpi4py would look for an MPI in the user's environment first.
+        for_mpi4py = {"MPI4PY_LIBMPI": f"{folders['mpi']}/lib/{self.stack.mpi.soname}"} if own else {}
+        return Environment(lists, {"MPI_HOME": folders["mpi"], **for_mpi4py, **needs.variables})
 
     def _scripts(self, path: str) -> Mapping[str, str]:
         kinds = {"env.sh": True, "tools.sh": False}

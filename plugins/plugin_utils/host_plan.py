@@ -10,7 +10,8 @@ from ..module_utils.errors import Refusal
 from ..module_utils.host import platforms
 from ..module_utils.host.hardware import INFINIBAND
 from ..module_utils.stack import receipt
-from . import generation, membership, mpi_choice, origins, purge_policy, tuning
+from . import generation, membership, mpi_choice, origins, outposts, purge_policy, tuning
+from .catalog import numbers
 from .environment import HEADER, Environment
 from .fleet import Host
 from .generation import Generation
@@ -35,7 +36,7 @@ def _policy(host: Host, purging: bool) -> purge_policy.Policy:
     chosen = ["mpich"] if (settings["mpi"], settings["mpich_source"]) == ("mpich", "distribution") else []
     return purge_policy.Policy(
         mode=settings["conflicts"] if purging else "shadow",
-        keep=settings["purge_keep"],
+        keep=[*settings["purge_keep"], *filter(None, [platform["own_python"].get("path")])],
         remove=settings["purge_paths"],
         allow_dependents=settings["purge_dependents"],
         user=settings["user"],
@@ -71,6 +72,7 @@ class HostPlan:
 
     def check(self) -> None:
         self.work.check_packages()
+        outposts.check(self.host, self.stack, self.purge)
         self.work.check_room(bool(self.purge.removals))
         settings, soname = self.host.settings, self.stack.mpi.soname
         is_forced = not self.stack.mpi.is_linked_by_us and settings["activation"] != "module"
@@ -90,6 +92,7 @@ class HostPlan:
             "settings": settings,
             "writer": self.writer,
             "ground": self._ground(),
+            "outposts": [asdict(entry) for entry in outposts.entries(host, self.stack, self.purge)],
             "removals": [asdict(removal) for removal in self.purge.removals],
         }
         if self.writer != host.name:
@@ -125,7 +128,13 @@ class HostPlan:
         folders = [*self.host.facts["aws_libraries"], *stack.module_libraries]
         if stack.mpi.recipe == "hpcx" and self.host.fabric == INFINIBAND:
             folders.insert(0, f"{stack.prefix}/current/mpi/nccl/lib")  # on EFA, it would hide AWS's plugin
-        return Generation(stack, not_in_cache | needed, needed, folders, self._cluster.mixed)
+        return Generation(stack, not_in_cache | needed, needed, folders, self._cluster.mixed, bool(self._toolkit()))
+
+    def _toolkit(self) -> str:
+        """For the user's own builds: the one that the stack is built with, else the newest."""
+        toolkits = self.host.facts["cuda_toolkits"] if "toolchain" in self.stack.folders else {}
+        newest: str = max(toolkits, key=lambda home: numbers(toolkits[home]), default="")
+        return newest and (self.work.cuda_home() or newest)
 
     def _entry_points(self, made: Generation) -> dict[str, str]:
         """The files by which users get the stack: the generation's environment, and the cluster's network."""
@@ -134,6 +143,7 @@ class HostPlan:
         for_tools = tuning.for_mpi(self.stack.mpi, settings, members, own)
         for_jobs = for_tools | (tuning.for_pytorch(settings, members) if self.stack.environment else {})
         for_jobs |= {"SLURM_MPI_TYPE": self._pmi} if self._pmi else {}
+        for_jobs |= {"CUDA_HOME": self._toolkit()} if self._toolkit() else {}
         scripts = {
             name: f"{HEADER}. {path}/{name}\n{Environment(defaults=defaults).script(settings['prefix'])}"
             for name, defaults in (("env.sh", for_jobs), ("tools.sh", for_tools))
@@ -144,6 +154,7 @@ class HostPlan:
     def _receipt(self, made: Generation) -> dict[str, Any]:
         stack, settings, libraries = self.stack, self.host.settings, generation.own_libraries(self.stack)
         adopted = {name: stack.platform["adopted"].get(name, "") for name in ("library", "sha256")}
+        homes = {**stack.folders, **({"python": stack.own_python["path"]} if stack.own_python else {})}
         remembered = {name: settings[name] for name in REMEMBERED}
         return {
             "hosts": [host.name for host in self._sharers],
@@ -155,7 +166,8 @@ class HostPlan:
             "mpi": {"family": stack.mpi.family, "pmi": self._pmi, **adopted},
             "cuda": stack.cuda and asdict(stack.cuda),
             "lock": stack.lock,
-            "commands": {name: stack.folders[part] for name, part in _COMMANDS.items() if part in stack.folders},
+            "own_python": {name: stack.own_python[name] for name in ("path", "sites") if stack.own_python},
+            "commands": {name: homes[part] for name, part in _COMMANDS.items() if part in homes},
             "libraries": {soname: file.rpartition("/lib/")[0] for soname, file in libraries.items()},
             "cached": [soname for soname in sorted(libraries) if f"loader/{soname}" in made.links],
             "banned": self._banned({*libraries, stack.mpi.soname}),

@@ -35,6 +35,8 @@ def _problem(soname: str, path: str | None, stack: Mapping[str, Any]) -> str:
     for family, patterns in _FAMILIES.items():
         home = stack["real_folders"].get(family)
         related = any(fnmatch(each, pattern) for pattern in patterns for each in (soname, name))
-        if home and related and not within(path, home) and path != stack["mpi_library"]:
+        # conda's PyTorch links the protobuf of its own environment.
+        is_the_users = family == "protobuf" and any(within(path, each) for each in stack["own_python"])
+        if home and related and not is_the_users and not within(path, home) and path != stack["mpi_library"]:
             return f"loads {soname} from {path}, not from {home}"
     return ""

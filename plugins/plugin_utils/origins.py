@@ -87,7 +87,7 @@ def _download(url: str, file: Path) -> None:
 
 def _from_pip(source: Source, file: Path) -> None:
     if not source.file.endswith(".whl"):
-        pip.download_source(source.requirement, source.sha256, file.parent)
+        pip.download_source(source.requirement, file.parent).rename(file)
         return
     arch = next(arch for arch in ARCHITECTURES if file.stem.endswith(arch))
     pip.download_wheels(pip.Target(arch, "2.28", "3.11"), ["--no-deps", source.requirement], file.parent)

@@ -7,6 +7,8 @@ import io
 import tarfile
 from pathlib import Path
 
+import tomllib
+
 from .catalog import Source
 
 _COLLECTION = Path(__file__).resolve().parents[2]
@@ -15,6 +17,10 @@ _NOT_SOURCE = ("tests", "build", "__pycache__")
 
 def describe(name: str, folder: str) -> Source:
     return Source(f"{name}.tar", "", hashlib.sha256(pack(folder)).hexdigest(), folder=folder)
+
+
+def torch_mpi_version() -> str:
+    return str(tomllib.loads((_COLLECTION / "torch_mpi/pyproject.toml").read_text())["project"]["version"])
 
 
 def pack(folder: str) -> bytes:

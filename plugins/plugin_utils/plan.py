@@ -53,13 +53,14 @@ def make(
                 with _on(plan.host):
                     wheels.fetch(stack.request, stack.lock)
     on_efa = mpi_choice.efa_warning(hosts[0].settings) if any(host.fabric == EFA for host in hosts) else ""
+    newer = [text for stack in set(stacks.values()) for text in stack.warnings]
     return {
         "hosts": {plan.host.name: plan.to_dict() for plan in plans},
         "members": cluster.members,
         "check_mode": check_mode,
         "report_only": report_only,
         "text": plan_text.describe(plans, absent, report_only),
-        "cautions": [text for text in (on_efa, job_user.uid_warning(cluster.members)) if text],
+        "cautions": [text for text in dict.fromkeys((on_efa, job_user.uid_warning(cluster.members), *newer)) if text],
     }
 
 
@@ -71,7 +72,8 @@ def _stacks(hosts: Sequence[Host], cuda: cuda_choice.Cuda | None, lock_of: LockO
     for host in hosts:
         if platforms[host.name] not in made:
             with _on(host):
-                made[platforms[host.name]] = Stack(host.settings, host.facts["platform"], lock_of, cuda, fabric)
+                cmake = host.facts["cmake"]  # of the host that usually builds; the others need not have one
+                made[platforms[host.name]] = Stack(host.settings, host.facts["platform"], lock_of, cuda, fabric, cmake)
     return {name: made[platform] for name, platform in platforms.items()}
 
 

@@ -8,14 +8,8 @@ from typing import Any
 
 from ..module_utils.listing import some
 from ..module_utils.proof import pairs, transport
-from . import job_user
+from . import compatibility, job_user
 from .host_plan import HostPlan
-
-_TITLES = {
-    **{name.lower(): name for name in ("MPICH", "Python", "PyTorch", "Horovod", "CPython", "CUDA", "NCCL")},
-    "hpcx": "HPC-X",
-    "openmpi": "Open MPI",
-}
 
 
 def describe(plans: Sequence[HostPlan], absent: Sequence[str], report_only: bool) -> list[str]:
@@ -86,4 +80,4 @@ def _steps(plan: HostPlan) -> list[str]:
 
 
 def _versions(versions: Mapping[str, str]) -> str:
-    return ", ".join(f"{_TITLES.get(name, name)} {version}".strip() for name, version in sorted(versions.items()))
+    return ", ".join(compatibility.named(name, version) for name, version in sorted(versions.items()))

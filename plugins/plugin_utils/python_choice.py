@@ -1,64 +1,121 @@
-"""Which Python, and which wheels, a platform needs for the chosen components."""
+"""Which Python, which frameworks and which wheels a platform needs for the chosen components."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from ..module_utils.errors import Refusal
 from ..module_utils.host.platforms import Distribution
-from . import catalog, catalog_cuda, pip
+from . import catalog, catalog_cuda, compatibility, pip, requirements, version_choice
+from .compatibility import RELEASES
 from .cuda_choice import Cuda
+from .frameworks import DISTRIBUTIONS, FRAMEWORKS, present_version, wanted_versions
+from .requirements import Wish
 from .settings import Settings
 from .wheels import Request
 
-# setuptools 80 lacks parts that Horovod and torchvision use; the last five are Horovod's.
-_ALWAYS = ("mpi4py", "pip", "wheel", "setuptools<80", "cffi", "cloudpickle", "packaging", "psutil", "pyyaml")
+# Builds use these, so the stack has its own even beside an environment of the user's.
+_TOOLS = ("pip", "wheel", "setuptools")
+_FOR_HOROVOD = ("cffi", "cloudpickle", "packaging", "psutil", "pyyaml")
+_COMPILED = {"horovod": "horovod", "pytorch_mpi": "torch_mpi"}
 
 
 @dataclass(frozen=True)
 class Python:
     series: str
-    source: catalog.Source | None  # None: the distribution's package
+    source: catalog.Source | None  # None: the distribution's package, or the user's own
+    versions: dict[str, str]  # a set that fits the compatibility table
 
 
-def pytorch_version(settings: Settings) -> str:
-    version, plus, variant = str(settings["pytorch_version"]).partition("+")
-    return f"{version}{'.0' * (version.count('.') == 1)}{plus}{variant}"
-
-
-def choose(settings: Settings, distribution: Distribution) -> Python:
-    pytorch, asked = pytorch_version(settings), settings["python_version"]
-    fitting = catalog.pythons_for(pytorch)
-    if not fitting:
-        cause = "The oldest that the collection knows is 1.13."
-        raise Refusal(f"PyTorch {pytorch} is too old.", cause, "Raise rankzero_pytorch_version.")
-    if "pytorch_mpi" in settings["components"] and catalog.numbers(pytorch) < catalog.OLDEST_FOR_TORCH_MPI:
-        remedy = "Raise rankzero_pytorch_version, or take pytorch_mpi out of rankzero_components."
-        raise Refusal(f"pytorch_mpi cannot serve PyTorch {pytorch}.", "The backend needs 2.5 or later.", remedy)
-    if asked and catalog.series(asked) not in fitting:
-        cause = f"That PyTorch has wheels for Python {fitting[0]} to {fitting[-1]}."
-        remedy = "Set rankzero_python_version to one of those, or leave it unset."
-        raise Refusal(f"Python {asked} does not fit PyTorch {pytorch}.", cause, remedy)
-    packaged = [series for series in distribution.pythons if series in fitting]
-    version = asked or next(iter(packaged), fitting[-1])
-    source = None if version in packaged else catalog.cpython(version, settings["python_sha256"])
-    return Python(catalog.series(version), source)
+def choose(
+    settings: Settings, platform: Mapping[str, Any], distribution: Distribution, given: Mapping[str, str]
+) -> Python:
+    """`given` is the rest of the stack, and its tools."""
+    own, asked = platform["own_python"], settings["python_version"]
+    present = {name: version for name in DISTRIBUTIONS if (version := present_version(own, name))}
+    fixed = {**given, **wanted_versions(settings, own)}
+    fixed |= {name: present[name] for name in ("numpy", "mpi4py") if name in present}
+    if own:
+        pythons = [own["python"]]
+    else:
+        pythons = [catalog.series(asked)] if asked else [*distribution.pythons, *reversed(RELEASES["python"])]
+    wishes = requirements.wishes(settings["python_requirements"], _target(platform, pythons[0]).markers)
+    candidates = {"python": pythons, **{name: _allowed(name, wishes) for name in ("numpy", "mpi4py")}}
+    candidates |= {name: [version] for name, version in fixed.items()}
+    chosen = version_choice.choose(candidates, [*present, *["python"] * bool(own)])
+    version = asked or chosen["python"]
+    is_there = own or version in distribution.pythons
+    return Python(chosen["python"], None if is_there else catalog.cpython(version, settings["python_sha256"]), chosen)
 
 
 def request(settings: Settings, platform: Mapping[str, Any], python: Python, cuda: Cuda | None) -> Request:
-    pytorch = pytorch_version(settings)
-    release = catalog.numbers(pytorch)[:2]
-    torch, index = _pytorch_build(pytorch, settings["pytorch_index_url"], platform["arch"], cuda)
-    requirements = [torch, "numpy<2" if release <= (2, 2) else "numpy", *_ALWAYS]
-    requirements += ["setuptools<70"] if release <= (2, 1) else []  # their build helper imports what 70 dropped
-    torchvision = ""
-    if "torchvision" in settings["components"]:
-        torchvision = settings["torchvision_version"] or catalog.torchvision_for(pytorch)
-        torchvision += ".0" * (torchvision.count(".") == 1)
-        requirements.append("pillow")
-    return Request(pip.Target(platform["arch"], platform["glibc"], python.series), requirements, index, torchvision)
+    own, chosen, target = platform["own_python"], python.versions, _target(platform, python.series)
+    present = {name: each["version"] for name, each in own.get("packages", {}).items() if name not in _TOOLS}
+    compiled = {name: chosen[name] for component, name in _COMPILED.items() if component in settings["components"]}
+    lacking = [name for name in FRAMEWORKS if name in chosen and not present_version(own, name)]
+    torch, index = "", ""
+    if "pytorch" in lacking:
+        torch, index = _pytorch_build(chosen["pytorch"], settings["pytorch_index_url"], platform["arch"], cuda)
+    needed = [torch if name == "pytorch" else f"{name}=={chosen[name]}" for name in lacking]
+    needed += [f"{name}{compatibility.needed(name, chosen)}" for name in ("numpy", "mpi4py", *_TOOLS, *_FOR_HOROVOD)]
+    torchvision = "" if "torchvision" in present else chosen.get("torchvision", "")
+    needed += ["pillow"] * bool(torchvision)
+    _check_clashes(compiled, present, own)
+    _check_wishes(requirements.wishes(settings["python_requirements"], target.markers), chosen, present)
+    return Request(target, needed, index, torchvision, present, compiled, settings["python_requirements"])
+
+
+def _target(platform: Mapping[str, Any], series: str) -> pip.Target:
+    return pip.Target(platform["arch"], platform["glibc"], series)
+
+
+def _allowed(name: str, wishes: Sequence[Wish]) -> list[str]:
+    """The known releases that the user's requirements admit, newest first; else the versions that they name."""
+    ranges = [wish.requirement.specifier for wish in wishes if wish.name == name]
+    bounds = [each.version.removesuffix(".*") for specifier in ranges for each in specifier if each.operator != "==="]
+    for versions in (reversed(RELEASES[name]), bounds):
+        if found := [each for each in versions if all(specifier.contains(each) for specifier in ranges)]:
+            return found
+    return list(reversed(RELEASES[name]))  # pip will judge
+
+
+def _check_clashes(compiled: Mapping[str, str], present: Mapping[str, str], own: Mapping[str, Any]) -> None:
+    tied = ["mpi4py"] if own.get("packages", {}).get("mpi4py", {}).get("is_tied") else []
+    for name in (*compiled, *tied):
+        if name in present:
+            raise Refusal(
+                f"{own['path']} has its own {name} {present[name]}.",
+                "That was compiled for another MPI and would win over the stack's. Your packages are never replaced.",
+                f"Uninstall {name} there, and the stack brings one that fits.",
+            )
+
+
+def _check_wishes(wishes: Sequence[Wish], chosen: Mapping[str, str], present: Mapping[str, str]) -> None:
+    """What can be told without a download. pip finds the requirements of the requirements."""
+    held = {each: name for name in (*FRAMEWORKS, "torchvision", *_COMPILED.values()) for each in DISTRIBUTIONS[name]}
+    for wish in wishes:
+        name, typed = held.get(wish.name, ""), wish.requirement
+        version = chosen.get(name) or present.get(wish.name)
+        if name and not version:
+            variable = "frameworks" if name in FRAMEWORKS else "components"
+            remedy = f"Take it out, and add {name.replace('torch_mpi', 'pytorch_mpi')} to rankzero_{variable}."
+            raise Refusal(f"The requirement {typed} is for the stack to install.", "It must fit the rest.", remedy)
+        if not version or (compatibility.admits(_public(wish), version) and not (typed.url or wish.from_source)):
+            continue
+        whose = "your environment's" if wish.name in present else "the stack's"
+        settable = name in (*FRAMEWORKS, "torchvision") and wish.name not in present
+        raise Refusal(
+            f"The requirement {typed} would replace {whose} {compatibility.named(name or wish.name, version)}.",
+            "What is compiled against it would stop working." if name else "Your packages are never replaced.",
+            f"Take it out of rankzero_python_requirements{f', or set rankzero_{name}_version to fit' * settable}.",
+        )
+
+
+def _public(wish: Wish) -> str:
+    """Without a build such as +cpu, which is for pip to compare with the wheel that is chosen."""
+    return ",".join(str(each).partition("+")[0] for each in wish.requirement.specifier)
 
 
 def _pytorch_build(version: str, own_index: str, arch: str, cuda: Cuda | None) -> tuple[str, str]:

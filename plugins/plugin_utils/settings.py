@@ -9,11 +9,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..module_utils.errors import Refusal
-from . import values
+from . import requirements, values
 from .purge_policy import check_named_path
 
 Settings = dict[str, Any]
-COMPONENTS = ("protobuf", "python_env", "horovod", "pytorch_mpi", "torchvision")
+COMPONENTS = ("protobuf", "python_env", "horovod", "pytorch_mpi", "torchvision", "toolchain")
+FRAMEWORKS = ("pytorch", "tensorflow", "mxnet")
 # A variable holds for one run, or the receipt keeps it: this host's own value, or one that all hosts must share.
 RUN, HOST, STACK = "run", "host", "stack"
 
@@ -40,7 +41,7 @@ _component_list = values.each(values.choice(*COMPONENTS), separators=r",\s")
 _slurm_name = values.matching(r"\w[\w.,-]*", "a name that Slurm knows")
 # A default of None follows from other variables; see `complete`.
 VARIABLES = {
-    "components": Variable(_component_list, ["horovod", "protobuf", "pytorch_mpi"], STACK),
+    "components": Variable(_component_list, None, STACK),
     "prefix": Variable(values.prefix, "/opt/rankzero", STACK),
     "activation": Variable(values.choice("system", "user", "module"), None, STACK),
     "store": Variable(values.folder, "~/.cache/rankzero"),
@@ -69,12 +70,20 @@ VARIABLES = {
     "pytorch_mpi_method": Variable(values.choice("extension", later=("source",)), "extension", STACK),
     "protobuf_version": Variable(values.version, "3.21.12", STACK),
     "protobuf_sha256": Variable(values.sha256, "", STACK),
+    "protobuf_prefix": Variable(values.system_prefix, "", STACK),
+    "frameworks": Variable(values.each(values.choice(*FRAMEWORKS), separators=r",\s"), ["pytorch"], STACK),
+    "python_env": Variable(values.host_folder, "", STACK),
+    "python_requirements": Variable(requirements.read, [], STACK),
     "python_version": Variable(values.version, "", STACK),
     "python_sha256": Variable(values.sha256, "", STACK),
-    "pytorch_version": Variable(values.version, "2.13.0", STACK),
+    "pytorch_version": Variable(values.version, "", STACK),
+    "tensorflow_version": Variable(values.version, "", STACK),
+    "mxnet_version": Variable(values.version, "", STACK),
     "pytorch_index_url": Variable(values.location, "", STACK),
     "torchvision_version": Variable(values.version, "", STACK),
     "torchvision_sha256": Variable(values.sha256, "", STACK),
+    "ccache_size": Variable(values.gibibytes, "25Gi", STACK),
+    "linker": Variable(values.choice("lld", "mold", "default"), "lld", STACK),
     # Hardware
     "accelerator": Variable(values.choice("auto", "cpu", "cuda"), "auto", STACK),
     "gpu_architectures": Variable(values.each(values.gpu_architecture, separators=r",;\s"), [], STACK),
@@ -131,7 +140,8 @@ def given(variables: Mapping[str, Any]) -> Settings:
         try:
             found[name] = variable.read(value)
         except values.Unfit as unfit:
-            raise Refusal(f"rankzero_{name} cannot be {value!r}.", unfit.cause, unfit.remedy) from None
+            shown = "used" if name == "python_requirements" else repr(value)  # those may be many, and hold passwords
+            raise Refusal(f"rankzero_{name} cannot be {shown}.", unfit.cause, unfit.remedy) from None
     return found
 
 
@@ -144,6 +154,7 @@ def complete(*layers: Settings) -> Settings:
     def default(name: str, value: object) -> None:
         settings[name] = value if settings[name] is None else settings[name]
 
+    default("components", ["horovod", "protobuf", *["pytorch_mpi"] * ("pytorch" in settings["frameworks"])])
     default(
         "launcher", "slurm" if any(settings[f"slurm_{name}"] for name in ("account", "partition", "gpus")) else "ssh"
     )
@@ -158,7 +169,7 @@ def complete(*layers: Settings) -> Settings:
 
 
 def wants_python(settings: Settings) -> bool:
-    return bool(set(settings["components"]) - {"protobuf"})
+    return bool(set(settings["components"]) - {"protobuf", "toolchain"} or settings["python_requirements"])
 
 
 def needs_root(settings: Settings, connecting_user: str) -> bool:

@@ -109,6 +109,12 @@ def memlock(value: Any) -> str:
     return str(matching(r"unlimited|[1-9]\d{0,11}", "unlimited, or a number of KiB")(text(value).lower()))
 
 
+def gibibytes(value: Any) -> str:
+    """As ccache spells it."""
+    typed = matching(r"(?i)[1-9]\d{0,4} ?(Gi?B?)?", "a number of GiB, such as 25")(value)
+    return re.sub(r"\D", "", typed) + "Gi"
+
+
 def gpu_architecture(value: Any) -> str:
     """8.0, 80, sm_80 and 9.0a are all in use."""
     typed = matching(r"(?i)(sm_?|compute_)?\d{1,2}\.?\d[af]?(\+ptx)?", "a compute capability, such as 8.0")(value)
@@ -127,6 +133,12 @@ def words(value: Any) -> list[str]:
 def host_folder(value: Any) -> str:
     plain = matching(r"/[\w./+@=-]{0,200}", "an absolute path of letters, digits and _ . + @ = -")
     return "/" + posixpath.normpath(str(plain(value))).lstrip("/")
+
+
+def system_prefix(value: Any) -> str:
+    if (path := host_folder(value)) not in ("/usr", "/usr/local"):
+        raise Unfit("Compilers look only in /usr and /usr/local by themselves.", "Use one of them, or unset it.")
+    return path
 
 
 def file_or_url(value: Any) -> str:

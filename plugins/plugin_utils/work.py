@@ -7,12 +7,12 @@ from typing import Any
 
 from ..module_utils.build.recipes.table import RECIPES
 from ..module_utils.errors import Refusal
+from ..module_utils.stack.built_for import MODULES
 from ..module_utils.stack.package import Package
 from . import catalog
 from .fleet import Host
 from .stack import Stack
 
-_IMPORTS = {"pytorch": "torch", "horovod": "horovod.torch", "torch_mpi": "torch_mpi", "torchvision": "torchvision"}
 _WHEEL_MEGABYTES = {False: 250, True: 3500}  # PyTorch and what it needs, without and with CUDA, until the lock tells
 _UNPACKED = {False: 5, True: 2.5}  # an environment with its compiled files, against its wheels
 _SYSTEM_MEGABYTES = 500  # compilers and build tools
@@ -57,7 +57,7 @@ class Work:
             return
         needs_compiler = self.to_build and "PATH" not in self.stack.platform["modules"]
         needs = self.stack.needs(self.to_build) - {*catalog.TOOLS, *(() if needs_compiler else ["compiler"])}
-        if lacking := [name for name in self._missing(needs) if name != "ccache"]:
+        if lacking := [name for name in self._missing(needs) if name != "ccache" or name in needs]:
             raise Refusal(
                 f"The stack needs the packages {' '.join(lacking)}.",
                 "They are not installed, and rankzero_manage_packages is off, as it is unless activation is system.",
@@ -96,6 +96,7 @@ class Work:
             "sources": [asdict(source) for source in sources],
             "builder": {
                 "jobs": self.host.settings["build_jobs"],
+                "ccache_size": self.host.settings["ccache_size"],
                 "cuda_home": self.cuda_home(),
                 "tools": [tool.sha256 for tool in self.tools],
             },
@@ -119,6 +120,14 @@ class Work:
             "interpreter": self.stack.environment.options["interpreter"],
             "wheels": {each["file"]: each["sha256"] for each in self.stack.lock["wheels"]},
             "extensions": [each.path for each in self.stack.extensions],
-            "imports": [module for name, module in _IMPORTS.items() if name in self.stack.versions],
+            "user": self.stack.environment.options.get("user", ""),
+            "own_sites": self.stack.own_python.get("sites", []),
+            "imports": self._imports(),
             "variables": self.stack.mpi_environment,
         }
+
+    def _imports(self) -> list[str]:
+        versions = self.stack.versions
+        modules = [module for name, module in MODULES.items() if name in versions]
+        horovod = [f"horovod.{module}" for module in modules if "horovod" in versions]
+        return ["numpy", *modules, *horovod, *(name for name in ("torch_mpi", "torchvision") if name in versions)]

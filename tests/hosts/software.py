@@ -79,6 +79,22 @@ def crowded():
     return images.derived("crowded", images.polluted(), _TOOLS)
 
 
+def builder(source=None):
+    """A bare host that has the build tools already, which saves each test their installation."""
+    packages = "gcc g++ libc6-dev make ccache cmake patchelf python3-dev zlib1g-dev"
+    script = f"apt-get update; apt-get install --yes --no-install-recommends {packages}; apt-get clean"
+    return images.derived("builder", images.base(source), script)
+
+
+def shared_ccache():
+    """Engine options with which the hosts of all tests compile through the same caches."""
+    options = []
+    for name in ("ccache", f"ccache-{images.USER}"):
+        (_CACHE / name).mkdir(parents=True, exist_ok=True)
+        options += ["--volume", f"{_CACHE / name}:/var/cache/rankzero/{name}"]
+    return options
+
+
 def conda_files(path, *specs):
     """A cached folder that holds an environment from conda-forge, configured to live at `path`."""
 

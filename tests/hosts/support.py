@@ -7,6 +7,7 @@ import tarfile
 import tempfile
 from pathlib import Path
 
+from lab import engine
 from lab.fleet import ansible_environment
 
 
@@ -63,6 +64,11 @@ def proven(done):
 def variables(**values):
     """The arguments that set `rankzero_` variables: variables(mpi="hpcx")."""
     return "-e", json.dumps({f"rankzero_{name}": value for name, value in values.items()}, default=str)
+
+
+def situation(name):
+    """The arguments that load one of the examples."""
+    return "-e", f"@{engine.CHECKOUT}/examples/situations/{name}.yml"
 
 
 def steps(output, verb):

@@ -1,6 +1,6 @@
 """A build that outlives the connection that started it.
 
-The supervisor owns the job's folder. The recipe runs in `work`, never as root, and reaches the log and the artifact
+The supervisor owns the job's folder. The recipe runs in `work`, without root, and reaches the log and the artifact
 only through descriptors. A job is alive while its lock is held, so a reboot reads as dead.
 """
 
@@ -60,11 +60,13 @@ class Job:
             if not _try_lock(log, fcntl.LOCK_EX) or self._built.exists():
                 return
             log.truncate(0)
-            work, ccache = self._folder / "work", self._folder.parent.with_name("ccache")
+            user = _user_for(package)
+            ccache = self._folder.parent.with_name("ccache" if user == build_user() else f"ccache-{user}")
+            work = self._folder / "work"
             shutil.rmtree(work, ignore_errors=True)
             for writable in (work, ccache):
                 writable.mkdir(exist_ok=True)
-                shutil.chown(writable, build_user())
+                shutil.chown(writable, user)
             own_source = self._folder / "source"
             if source:
                 digests.check_arrival(shutil.copyfile(source, own_source).as_posix(), package.source)
@@ -123,12 +125,17 @@ class Job:
             os._exit(0)
 
 
+def _user_for(package: Package) -> str:
+    """What is compiled against the user's own environment is built by the job user, who can read that."""
+    return package.options.get("user") or build_user()
+
+
 def _work(workshop: Workshop, artifact: IO[bytes]) -> NoReturn:
     status = 1
     try:
         if os.geteuid() == 0:
-            account = pwd.getpwnam(build_user())
-            os.setgroups([])
+            account = pwd.getpwnam(_user_for(workshop.package))
+            os.initgroups(account.pw_name, account.pw_gid)
             os.setgid(account.pw_gid)
             os.setuid(account.pw_uid)
         workshop.make(RECIPES[workshop.package.recipe].build, artifact)

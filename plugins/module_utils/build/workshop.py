@@ -14,6 +14,7 @@ from typing import IO, Union
 from .. import elf
 from ..loader import trace
 from ..stack.package import Package
+from .fixes import Edit
 
 STEP_MARK = "==> "
 _MEMORY_PER_JOB = 2 * 1024**3  # what one PyTorch extension source takes to compile
@@ -25,19 +26,11 @@ class BuildError(Exception):
 
 
 @dataclass(frozen=True)
-class Edit:
-    """One of our fixes to an upstream source."""
-
-    file: str
-    old: str
-    new: str
-
-
-@dataclass(frozen=True)
 class Builder:
     """What the building host contributes. None of it is part of a key."""
 
     jobs: int = 0
+    ccache_size: str = "25Gi"
     cuda_home: str = ""
     tools: dict[str, str] = field(default_factory=dict)  # wheels of programs that it lacks, with their SHA-256
     folders: list[str] = field(default_factory=list)  # where those programs are, once they are unpacked
@@ -64,7 +57,7 @@ class Workshop:
             "PIP_CONFIG_FILE": os.devnull,
             "CCACHE_DIR": ccache,
             "CCACHE_BASEDIR": str(work),
-            "CCACHE_DEPEND": "1",
+            "CCACHE_MAXSIZE": builder.ccache_size,
         }
 
     def make(self, recipe: Callable[[Workshop], None], artifact: IO[bytes]) -> None:
@@ -86,6 +79,9 @@ class Workshop:
         if status := subprocess.call(command, cwd=cwd, env={**self._environment, **(env or {})}):
             raise BuildError(f"{shown[:200]} ended with status {status}")
 
+    def output(self, *command: Argument) -> str:
+        return os.fsdecode(subprocess.check_output(command, env=self._environment))
+
     def unpack(self, edits: Sequence[Edit] = ()) -> Path:
         """Unpack the source and apply `edits`, each of which must match."""
         tree = self.work / "source"
@@ -103,14 +99,14 @@ class Workshop:
         """DT_RPATH, unlike DT_RUNPATH, is searched before a foreign LD_LIBRARY_PATH."""
         self.run("patchelf", "--force-rpath", "--set-rpath", ":".join(folders), file)
 
-    def check_mpi(self, file: Path) -> None:
-        """Fail unless `file` linked the stack's MPI and no other."""
+    def check_mpi(self, file: Path, is_required: bool = True) -> None:
+        """Fail if `file` linked another MPI than the stack's, or none although one is required."""
         mpi = self.package.uses["mpi"]
         own = {os.path.realpath(library) for library in Path(mpi, "lib").iterdir()}
         needed = trace.libraries(str(file), self.package.environment)
         linked = {name: path for name, path in needed.items() if name.startswith("libmpi")}
         strays = {name: path for name, path in linked.items() if not path or os.path.realpath(path) not in own}
-        if strays or not linked:
+        if strays or (is_required and not linked):
             raise BuildError(f"{file.name} links {strays or 'no MPI'}, not the MPI in {mpi}")
 
 

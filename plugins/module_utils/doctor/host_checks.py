@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 
 from ..paths import unescape
 from ..scan.disk import lineage
+from ..stack import built_for
 from . import archives
 from .host import Host
 from .model import ERROR, NOTE, WARNING, Context, Finding
@@ -22,6 +23,7 @@ def check(host: Host, sessions: Sequence[Context]) -> Iterator[Finding]:
     yield from _stale_cache(host)
     yield from _dangling_links(host, sessions)
     yield from _static_without_pic(host)
+    yield from _extensions(host, sessions)
     yield from _unseen(host)
 
 
@@ -96,6 +98,25 @@ def _static_without_pic(host: Host) -> Iterator[Finding]:
             "A static protobuf cannot be linked into a shared library, such as a Python extension.",
             f"It was compiled without -fPIC: {_few(causes)}.",
             "Link libprotobuf.so, or use the protobuf that rankzero.stack.site builds.",
+        )
+
+
+def _extensions(host: Host, sessions: Sequence[Context]) -> Iterator[Finding]:
+    """An error where `python` leads; a warning in a conda environment that may never be activated."""
+    programs = (host.which(name, each.folders("PATH")) for each in sessions for name in ("python", "python3"))
+    in_use = [os.path.dirname(os.path.dirname(program)) for program in programs if program]
+    found: dict[built_for.Mismatch, str] = {}
+    for environment in dict.fromkeys([*in_use, *host.conda_environments]):
+        for mismatch in built_for.mismatches(host.disk, built_for.sites(host.disk, environment)):
+            found.setdefault(mismatch, ERROR if environment in in_use else WARNING)
+    for mismatch, severity in found.items():
+        rebuild = "Build it again there, with pip's --no-cache-dir, or go back to the release that it was built for."
+        yield Finding(
+            "extension-mismatch",
+            severity,
+            str(mismatch),
+            f"It is in {mismatch.site}, and compiled code fits one release only.",
+            "Run rankzero.stack.site." if host.is_ours(mismatch.site) else rebuild,
         )
 
 

@@ -25,19 +25,12 @@ def existing(prefix: str) -> dict[str, str]:
         family, version = "openmpi", ".".join(parts)
     else:
         family, version = "mpich", defined.get("MPICH_VERSION") or defined.get("MPICH2_VERSION", "")
-    standard = defined.get("MPI_VERSION", "")
-    if standard in ("1", "2"):
-        raise Refusal(
-            f"The MPI in {prefix} is older than MPI-3.",
-            f"{header} declares MPI-{standard}.{defined.get('MPI_SUBVERSION', 0)}. Horovod and the PyTorch backend "
-            "need MPI-3 calls such as MPI_Comm_split_type.",
-            "Name a newer MPI, or use rankzero_mpi: mpich.",
-        )
     if not version:
         raise Refusal(f"The MPI in {prefix} is unknown.", f"{header} is neither Open MPI's nor MPICH's.", _REMEDY)
     for program in ("mpicc", "mpiexec"):
         _first(prefix, f"bin/{program}")
-    link = _first(prefix, *(f"{folder}/libmpi.so" for folder in ("lib", "lib64", f"lib/{multiarch}")))
+    folders = ("lib", "lib64", f"lib/{multiarch}")
+    link = _first(prefix, *(f"{folder}/{name}" for name in ("libmpi.so", "libmpich.so") for folder in folders))
     library = str(link.resolve())
     described = elf.read(library)
     if described is None:  # MPICH's wheel has a linker script there
@@ -51,6 +44,7 @@ def existing(prefix: str) -> dict[str, str]:
         "real_prefix": os.path.realpath(prefix),
         "family": family,
         "version": version,
+        "standard": defined.get("MPI_VERSION", ""),
         "include": str(header.parent),
         "lib": str(link.parent),
         "library": library,

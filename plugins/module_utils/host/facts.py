@@ -18,7 +18,7 @@ from ..loader import cache
 from ..paths import escape
 from ..scan.copies import find_copies
 from ..stack import hpcx, receipt, trees
-from . import accounts, adoptable, disks, hardware, network, platforms, slurm, toolchains
+from . import accounts, adoptable, disks, hardware, network, own_python, platforms, slurm, toolchains
 
 _FAMILIES = ("libmpi", "libproto")
 _CPU_FEATURES = ("avx", "f16c", "fma")
@@ -34,6 +34,7 @@ def gather(settings: Mapping[str, Any], connecting_user: str) -> dict[str, Any]:
     disks.check_prefix(prefix)
     modules = toolchains.module_environment(present_user, settings["build_modules"])
     adopted, gpus = _adopted(settings), hardware.gpus()
+    python = own_python.describe(settings["python_env"], present_user, prefix)
     places = {
         "prefix": prefix,
         "builds": job.folder(prefix),
@@ -51,7 +52,10 @@ def gather(settings: Mapping[str, Any], connecting_user: str) -> dict[str, Any]:
             "cpu": sorted(set(_CPU_FEATURES) & set(Path("/proc/cpuinfo").read_text().split())),
             "modules": modules,
             "adopted": adopted,
+            "own_python": python,
         },
+        "own_python_owner": Path(python["site"]).owner() if python else "",
+        "cmake": toolchains.cmake(modules),
         "cores": len(os.sched_getaffinity(0)),
         "gpus": gpus,
         "gpu_hardware": hardware.has_gpu_hardware(),

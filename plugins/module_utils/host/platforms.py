@@ -36,6 +36,8 @@ _PACKAGES: Mapping[str, Mapping[str, str]] = {
     "make": {"deb": "make ccache", "rpm": "make"},
     "perl": {"deb": "", "rpm": "perl-interpreter"},
     "numa": {"deb": "libnuma1", "rpm": "numactl-libs"},
+    "mxnet": {"deb": "libgomp1", "rpm": "libgomp"},
+    **{name: {"deb": name, "rpm": name} for name in ("ccache", "lld", "mold")},
     "cmake": {"deb": "cmake", "rpm": "cmake"},
     "patchelf": {"deb": "patchelf", "rpm": ""},  # Red Hat has it in EPEL only; its wheel serves
     "mpich": {"deb": "mpich libmpich-dev libmpich12", "rpm": ""},

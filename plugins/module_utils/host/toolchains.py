@@ -49,6 +49,12 @@ def gcc(modules: Mapping[str, str]) -> str:
     return _output(found, "-dumpversion", modules).strip().partition(".")[0] if found else ""
 
 
+def cmake(modules: Mapping[str, str]) -> str:
+    """The series that builds would get; empty if it has yet to be installed."""
+    path = {**modules, "PATH": ":".join(filter(None, [modules.get("PATH"), "/usr/bin"]))}
+    return "".join(re.findall(r"^cmake version (\d+\.\d+)", _output("cmake", "--version", path)))
+
+
 def cuda_toolkits(named: str, modules: Mapping[str, str]) -> dict[str, str]:
     """Folder -> version, such as 12.8. One that is named, or that a module brings, is the only candidate."""
     from_module = shutil.which("nvcc", path=modules.get("PATH", ""))

@@ -5,8 +5,9 @@ from __future__ import annotations
 import contextlib
 import os
 import pwd
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from ..changes import Entry
 from ..errors import Refusal
@@ -16,7 +17,7 @@ from .placements import Folder, Placement
 from .steps import Blocked, Step
 from .store import BEGUN, DONE, Journal, Record
 
-KINDS = ("directory", "file", "link", "block")
+KINDS = ("directory", "file", "link", "links", "block")
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ def plan(journal: Journal, entries: Sequence[Entry]) -> list[Change]:
         if record.state in (BEGUN, DONE) and record.step.ROLE == "activation"
     }
     wanted: dict[tuple[str, str], Folder | Placement | Edit] = {}
-    for entry in entries:
+    for entry in _expanded(entries):
         with operation.explaining(f"The work on {entry.path}"):
             step = _step(entry)
         if _key(step) in wanted and not isinstance(step, Folder):
@@ -73,6 +74,15 @@ def carry_out(journal: Journal, changes: list[Change]) -> list[str]:
             except Blocked as reason:
                 remarks.append(f"{change.record.step.describe()} could not be undone: {reason}")
     return remarks
+
+
+def _expanded(entries: Sequence[Entry]) -> Iterator[Entry]:
+    for entry in entries:
+        if entry.kind != "links":
+            yield entry
+            continue
+        for file in sorted(file for file in Path(entry.content).rglob("*") if not file.is_dir()):
+            yield replace(entry, kind="link", path=f"{entry.path}/{file.relative_to(entry.content)}", content=str(file))
 
 
 def _key(step: Step) -> tuple[str, str]:

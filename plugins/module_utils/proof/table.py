@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 class Proof:
     title: str
     program: str  # allreduce, or a function of ranks.py
-    needs: str  # a key of the receipt's versions
+    needs: tuple[str, ...]  # keys of the receipt's versions
     library: str = "MPI"  # what carries the data
     device: str = "cpu"
 
@@ -24,12 +24,14 @@ class Proof:
 
 
 _PROOFS = (
-    Proof("C allreduce", "allreduce", ""),
-    Proof("mpi4py allreduce", "mpi4py", "pytorch"),
-    Proof("Horovod training", "horovod", "horovod"),
-    Proof("DDP training over MPI", "ddp", "torch_mpi"),
-    Proof("torchvision nms", "nms", "torchvision"),
-    Proof("DDP training under torchrun", "torchrun", "pytorch", "Gloo"),
+    Proof("C allreduce", "allreduce", ()),
+    Proof("mpi4py allreduce", "mpi4py", ("python",)),
+    Proof("Horovod training", "horovod", ("horovod", "pytorch")),
+    Proof("Horovod training with TensorFlow", "horovod_tensorflow", ("horovod", "tensorflow")),
+    Proof("Horovod training with MXNet", "horovod_mxnet", ("horovod", "mxnet")),
+    Proof("DDP training over MPI", "ddp", ("torch_mpi",)),
+    Proof("torchvision nms", "nms", ("torchvision",)),
+    Proof("DDP training under torchrun", "torchrun", ("pytorch",), "Gloo"),
 )
 _ON_GPUS = {"horovod": "NCCL", "ddp": "MPI", "nms": "MPI", "torchrun": "NCCL"}
 
@@ -43,5 +45,5 @@ def chosen(versions: Collection[str], torchrun: bool | None) -> list[Proof]:
         if for_gpus and proof.program in _ON_GPUS
         else proof
         for proof in _PROOFS
-        if (not proof.needs or proof.needs in versions) and proof.program not in left_out
+        if set(proof.needs) <= set(versions) and proof.program not in left_out
     ]

@@ -12,7 +12,8 @@ from ..errors import Refusal
 from ..host import disks, network
 from ..listing import some
 from ..paths import within
-from . import receipt, sessions, trees
+from ..scan.disk import Disk
+from . import built_for, receipt, sessions, trees
 
 _REPAIR = "Run rankzero.stack.site: it puts the stack back from the store."
 # Where the files are that link against MPI or protobuf.
@@ -29,6 +30,7 @@ def examine(prefix: str, name: str) -> dict[str, Any]:
     active = receipt.require(prefix)
     member = _member(active, name)
     _check_files(prefix, active)
+    _check_extensions(active)
     ranks = sessions.job_environment(active)
     if active["settings"]["activation"] == "module":
         _check_commands(active, "environment after env.sh", ranks.get("PATH", ""))
@@ -42,6 +44,7 @@ def examine(prefix: str, name: str) -> dict[str, Any]:
         "slots": member["slots"],
         # The loader and the kernel report real paths, and the prefix may lie behind a link.
         "real_folders": {part: os.path.realpath(folder) for part, folder in active["folders"].items()},
+        "own_python": [os.path.realpath(active["own_python"]["path"])] if active["own_python"] else [],
         "mpi_library": active["mpi"]["library"] or os.path.realpath(f"{mpi}/lib/libmpi.so"),
         "ucx_folder": os.path.realpath(f"{mpi}/ucx/lib") if os.path.isdir(f"{mpi}/ucx") else "",
         "in_cache": {soname: os.path.realpath(active["libraries"][soname]) for soname in active["cached"]},
@@ -82,6 +85,19 @@ def _check_files(prefix: str, active: dict[str, Any]) -> None:
     ):
         remedy = "Set mpi_cluster and rankzero_slots in the inventory, and run rankzero.stack.site."
         raise Refusal(f"{hostfile} does not list the cluster's members.", "It was edited or removed.", remedy)
+
+
+def _check_extensions(active: dict[str, Any]) -> None:
+    if "python" not in active["folders"]:
+        return
+    disk, ours = Disk(), active["folders"]["python"]
+    sites = built_for.sites(disk, ours)
+    for found in built_for.mismatches(disk, [*active["own_python"].get("sites", ()), *sites]):
+        if found.site in sites:
+            remedy = "Run rankzero.stack.site: it rebuilds for your own environment's release."
+            if not active["own_python"]:
+                remedy = f"Set rankzero_{found.framework}_version to the release that you want. {_REPAIR}"
+            raise Refusal(str(found), "The framework was replaced after the stack was built.", remedy)
 
 
 def _check_commands(active: dict[str, Any], session: str, search_path: str) -> None:

@@ -1,7 +1,7 @@
 ---
 argument_specs:
   main:
-    short_description: Compiles Horovod against the stack's MPI and PyTorch
+    short_description: Compiles Horovod against the stack's MPI and frameworks
     description:
-      - Horovod 0.28.1 for PyTorch, on CPU tensors, without Gloo. The variables of python_env choose the PyTorch.
+      - Horovod 0.28.1, without Gloo. The variables of python_env choose the frameworks.
       - Used alone, it keeps the components that are active, as they were set up, and purges nothing.

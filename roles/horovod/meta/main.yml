@@ -1,7 +1,7 @@
 ---
 galaxy_info:
   author: The Rankzero authors
-  description: Compiles Horovod against the stack's MPI and PyTorch
+  description: Compiles Horovod against the stack's MPI and frameworks
   license: GPL-3.0-or-later
   min_ansible_version: "2.19"
   platforms:

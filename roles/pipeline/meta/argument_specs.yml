@@ -13,8 +13,8 @@ argument_specs:
       rankzero_components:
         type: raw
         description: >-
-          Any of protobuf, horovod, pytorch_mpi, torchvision, and python_env for PyTorch alone. An empty list is MPI
-          alone.
+          Any of protobuf, horovod, pytorch_mpi, torchvision, toolchain, and python_env for the frameworks alone. An
+          empty list is MPI alone. Without PyTorch among the frameworks, the default has no pytorch_mpi.
         default: [horovod, protobuf, pytorch_mpi]
       rankzero_mpi:
         type: raw

@@ -8,8 +8,11 @@ argument_specs:
     options:
       rankzero_protobuf_version:
         type: raw
-        description: A version of the 3.20 or 3.21 series.
+        description: A release from 3.5 on. Checksums are known for 3.5.1, 3.20.3, 3.21.12 and 25.3.
         default: 3.21.12
       rankzero_protobuf_sha256:
         type: raw
         description: The source archive's checksum, for a version that the collection does not know.
+      rankzero_protobuf_prefix:
+        type: raw
+        description: /usr or /usr/local, to have it there as well as in the stack's own folder.

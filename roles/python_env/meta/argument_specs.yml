@@ -1,15 +1,33 @@
 ---
 argument_specs:
   main:
-    short_description: Makes a Python environment with a pinned PyTorch
+    short_description: Makes a Python environment with pinned frameworks, or adds to your own
     description:
       - Wheels are downloaded on the controller, locked by digest, and installed offline on each host.
       - Used alone, it keeps the components that are active, as they were set up, and purges nothing.
     options:
+      rankzero_frameworks:
+        type: raw
+        description: Any of pytorch, tensorflow and mxnet. Horovod is compiled for each.
+        default: [pytorch]
+      rankzero_python_env:
+        type: raw
+        description: >-
+          A virtual or conda environment of your own, at this path on every host. Its packages stay as they are, and
+          the stack adds what it lacks.
+      rankzero_python_requirements:
+        type: raw
+        description: Your own packages, as a list or as a requirements file on the controller.
+        default: []
       rankzero_pytorch_version:
         type: raw
-        description: The PyTorch release, 1.13 or later.
-        default: 2.13.0
+        description: The PyTorch release, 1.13 or later. By default your own environment's, else 2.13.0.
+      rankzero_tensorflow_version:
+        type: raw
+        description: The TensorFlow release, 2.15 or later. By default your own environment's, else 2.22.0.
+      rankzero_mxnet_version:
+        type: raw
+        description: The MXNet release, 1.9 or later. By default your own environment's, else 1.9.1.
       rankzero_pytorch_index_url:
         type: raw
         description: >-
@@ -19,7 +37,7 @@ argument_specs:
         type: raw
         description: >-
           A series such as 3.12, or an exact release, which is compiled. By default, the distribution's if it fits
-          PyTorch.
+          the frameworks.
       rankzero_python_sha256:
         type: raw
         description: The checksum of CPython's source archive, for a release that the collection does not know.

@@ -33,9 +33,9 @@ def before(ami):
 def test_an_mpi_older_than_mpi_3_is_refused(ami, before):
     """The header of AWS's copy, with the version that Open MPI 1.6 declares."""
     old = "sed 's/define MPI_VERSION .*/define MPI_VERSION 2/' /opt/amazon/openmpi/include/mpi.h"
-    ami.root("node2", f"mkdir -p /tmp/old/include; {old} > /tmp/old/include/mpi.h")
+    ami.root("node2", f"cp -a /opt/amazon/openmpi /tmp/old; {old} > /tmp/old/include/mpi.h")
     done = ami.playbook(SITE, "--limit=node2", *variables(mpi="existing", mpi_prefix="/tmp/old"))
-    assert "older than MPI-3" in failure(done, "node2")
+    assert "The stack needs MPI >=3, not 2" in failure(done, "node2")
     assert manifest.differences(before["node2"], manifest.take(ami, "node2")) == []
 
 
@@ -105,7 +105,8 @@ def test_as_in_a_dockerfile_on_an_ngc_image(fleet_of):
     fleet.root("node1", "kill $(cat /run/sshd.pid); rm /usr/sbin/sshd /usr/bin/sudo /etc/ssh/ssh_host_*")
     hosts = fleet.root("node1", "cat /etc/hosts")
     site = ["/opt/ansible/bin/ansible-playbook", "-i", f"{collection}/inventories/local", SITE]
-    command = f"LC_ALL=C.UTF-8 {shlex.join([*site, *variables(mpi='hpcx', components=[])])}"
+    example = f"@{collection}/examples/situations/ngc-image.yml"
+    command = f"LC_ALL=C.UTF-8 {shlex.join([*site, '-e', example, *variables(components=[])])}"
     output = fleet.root("node1", command)
     assert "Stack: HPC-X 2.25.1 from /opt/hpcx" in output
     assert "MPI over shared memory" in output

@@ -10,6 +10,7 @@ DEBIAN = {
     "cpu": ["avx"],
     "modules": {},
     "adopted": {},
+    "own_python": {},
 }
 PLACES = ("prefix", "builds", "quarantine", "system", "transfers")
 ANN = {"name": "ann", "uid": 1000, "home": "/home/ann", "shell": "bash", "profile": ".profile"}
@@ -18,6 +19,8 @@ ANN = {"name": "ann", "uid": 1000, "home": "/home/ann", "shell": "bash", "profil
 def facts(number, **overrides):
     return {
         "platform": DEBIAN,
+        "cmake": "",
+        "own_python_owner": "ann",
         "cores": 2,
         "gpus": [],
         "gpu_hardware": False,
@@ -55,3 +58,12 @@ def built(made, stage="libraries"):
 def package(made, name, host="node1"):
     own = made["hosts"][host]
     return next(each for stage in ("libraries", "programs") for each in own[stage]["install"] if each["name"] == name)
+
+
+def own_python(number=1, python="3.11", cuda="", **versions):
+    """A host with the environment /env, which holds these packages."""
+    site = f"/env/lib/python{python}/site-packages"
+    packages = {name: {"version": version, "sha256": version, "is_tied": False} for name, version in versions.items()}
+    places = {"path": "/env", "interpreter": "/env/bin/python", "sites": [site], "site": site}
+    described = {**places, "python": python, "has_headers": True, "packages": packages, "cuda": cuda}
+    return facts(number, platform={**DEBIAN, "own_python": described})

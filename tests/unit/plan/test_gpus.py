@@ -89,7 +89,11 @@ def test_the_host_with_nvcc_builds_horovod_and_slots_are_gpus(make):
 
 
 def stack(cuda, *wheels, platform=DEBIAN):
-    lock = {"key": "k", "wheels": [{"name": name, "version": "2.13.0", "sha256": "1"} for name in ("torch", *wheels)]}
+    lock = {
+        "key": "k",
+        "sources": [],
+        "wheels": [{"name": name, "version": "2.13.0", "sha256": "1"} for name in ("torch", *wheels)],
+    }
     return Stack(settings.complete(), platform, lambda request: lock, cuda)
 
 

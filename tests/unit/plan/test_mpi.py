@@ -71,7 +71,7 @@ def test_mpich_from_source_for_efa_and_gpus(make):
 
 def test_another_mpi_changes_the_keys_of_exactly_what_uses_one():
     def keys(platform=DEBIAN, **given):
-        lock = {"key": "k", "wheels": [{"name": "torch", "version": "2.6.0", "sha256": "1"}]}
+        lock = {"key": "k", "sources": [], "wheels": [{"name": "torch", "version": "2.6.0", "sha256": "1"}]}
         wanted = {"components": ["protobuf", "horovod", "pytorch_mpi", "torchvision"], "pytorch_version": "2.6.0"}
         return {each.label for each in Stack(settings.complete(wanted, given), platform, lambda _: lock).packages}
 

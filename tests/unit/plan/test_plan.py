@@ -12,7 +12,11 @@ from tests.unit.plan.hosts import DEBIAN, PLACES, built, facts
 
 
 def stack(platform=DEBIAN, wheels=(("torch", "1"),), **given):
-    lock = {"key": "k", "wheels": [{"name": name, "version": "2.13.0", "sha256": digest} for name, digest in wheels]}
+    lock = {
+        "key": "k",
+        "sources": [],
+        "wheels": [{"name": name, "version": "2.13.0", "sha256": digest} for name, digest in wheels],
+    }
     return Stack(settings.complete(given), platform, lambda request: lock)
 
 
@@ -83,20 +87,6 @@ def test_torchvision_is_compiled_only_without_a_wheel():
     given = {"components": ["torchvision"], "pytorch_version": "2.6.0"}
     assert "torchvision" in keys(stack(**given))
     assert "torchvision" not in keys(stack(wheels=[("torch", "1"), ("torchvision", "2")], **given))
-
-
-@pytest.mark.parametrize(
-    ("given", "message"),
-    [
-        ({"components": ["pytorch_mpi"], "pytorch_version": "2.4.0"}, "needs 2.5 or later"),
-        ({"components": ["horovod"], "python_version": "3.9"}, "Python 3.10 to 3.14"),
-        ({"protobuf_version": "25.3"}, "3.20 and 3.21"),
-        ({"protobuf_version": "3.21.1"}, "Set rankzero_protobuf_sha256"),
-    ],
-)
-def test_versions_that_cannot_work(make, given, message):
-    with pytest.raises(Refusal, match=f"(?s)node1: .*{message}"):
-        make(facts(1), **given)
 
 
 @pytest.mark.parametrize(

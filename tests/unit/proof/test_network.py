@@ -51,7 +51,7 @@ def test_tcp_is_fine_where_there_is_no_other_way(fabrics):
 
 
 def test_on_gpus_nccl_and_mpi_are_proven_apart_with_a_rank_for_each_gpu():
-    proofs = table.chosen(["pytorch", "horovod", "torch_mpi", "cuda"], None)
+    proofs = table.chosen(["python", "pytorch", "horovod", "torch_mpi", "cuda"], None)
     hostfile, gpus = {"a": 3, "b": 3}, {"a": range(8), "b": range(4)}
     assert [(each.program, each.library, each.slots(hostfile, gpus)["a"]) for each in proofs] == [
         ("allreduce", "MPI", 3),
@@ -60,7 +60,7 @@ def test_on_gpus_nccl_and_mpi_are_proven_apart_with_a_rank_for_each_gpu():
         ("ddp", "MPI", 8),
         ("torchrun", "NCCL", 8),
     ]
-    assert [each.program for each in table.chosen(["pytorch"], None)] == ["allreduce", "mpi4py"]
+    assert [each.program for each in table.chosen(["python", "pytorch"], None)] == ["allreduce", "mpi4py"]
 
 
 def outliers(*rows):

@@ -1,7 +1,8 @@
 import pytest
 
+from plugins.module_utils.build.fixes import Edit, Fix
 from plugins.module_utils.build.recipes.horovod import cxx_standard
-from plugins.module_utils.build.workshop import Builder, BuildError, Edit, Workshop
+from plugins.module_utils.build.workshop import Builder, BuildError, Workshop
 from plugins.module_utils.stack.package import Package
 from plugins.plugin_utils import own_sources
 
@@ -9,11 +10,11 @@ from plugins.plugin_utils import own_sources
 @pytest.mark.parametrize("standard", [14, 17, 20])
 def test_horovod_takes_its_standard_from_the_installed_pytorch(tmp_path, standard):
     with pytest.raises(BuildError, match=r"names no C\+\+ standard"):
-        cxx_standard(tmp_path)
-    helper = tmp_path / "lib/python3.11/site-packages/torch/utils/cpp_extension.py"
+        cxx_standard([tmp_path])
+    helper = tmp_path / "utils/cpp_extension.py"
     helper.parent.mkdir(parents=True)
     helper.write_text(f"flags = ['-fPIC', '-std=c++{standard}']")
-    assert cxx_standard(tmp_path) == standard
+    assert cxx_standard([tmp_path]) == standard
 
 
 def test_a_fix_that_does_not_apply_fails_the_build(tmp_path):
@@ -22,3 +23,11 @@ def test_a_fix_that_does_not_apply_fails_the_build(tmp_path):
     with pytest.raises(BuildError, match=r"does not apply: report\.c has no 'absent'"):
         shop.unpack([Edit("allreduce.c", "MPI_SUM", "MPI_MAX"), Edit("report.c", "absent", "")])
     assert "MPI_MAX" in (tmp_path / "source/allreduce.c").read_text()
+
+
+@pytest.mark.parametrize(
+    ("version", "applies"),
+    [("2.9.9", False), ("2.10.0", True), ("2.15.1+cpu", True), ("2.16.0rc1", False), ("3", False), ("", False)],
+)
+def test_a_fix_is_for_its_range_alone(version, applies):
+    assert Fix("tensorflow", "2.10", "2.16", ()).is_for({"tensorflow": version, "gcc": "2.12"}) == applies

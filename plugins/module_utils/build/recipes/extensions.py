@@ -1,4 +1,4 @@
-"""Wheels that compile against the stack's PyTorch."""
+"""Wheels that compile against the stack's frameworks and MPI."""
 
 from __future__ import annotations
 
@@ -6,7 +6,13 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
+from ... import elf, formats
+from ...stack import built_for
 from ..workshop import BuildError, Workshop, dynamic_files
+
+_LIBRARY_FOLDERS = ("torch/lib", "nvidia/*/lib", "tensorflow", "tensorflow/python", "mxnet")
+# conda's Python would have its environment's own headers and libraries searched first, an MPI among them.
+_PLAIN_COMPILERS = {"CC": "gcc", "CXX": "g++", "LDSHARED": "gcc -shared", "LDCXXSHARED": "g++ -shared"}
 
 
 def torch_mpi(shop: Workshop) -> None:
@@ -19,25 +25,60 @@ def torchvision(shop: Workshop) -> None:
     build_wheel(shop, shop.unpack(), {**settings, "CFLAGS": "-g0", **unwanted})
 
 
-def build_wheel(shop: Workshop, source: Path, environment: Mapping[str, str]) -> None:
-    """Leave a wheel in the stage that finds PyTorch beside itself, and the stack's MPI if it uses one."""
-    python = f"{shop.package.uses['python']}/bin/python"
-    if "cuda" in shop.package.options:
-        architectures = shop.package.options["gpu_architectures"]
-        environment = {**environment, "CUDA_HOME": shop.cuda_home, "TORCH_CUDA_ARCH_LIST": architectures}
+def requirement(shop: Workshop) -> None:
+    """One of the user's packages. It may be pure Python, and need not use MPI."""
+    mpi = shop.package.uses["mpi"]
+    build_wheel(shop, shop.unpack(), {"MPICC": f"{mpi}/bin/mpicc", "MPI_HOME": mpi}, is_ours=False)
+
+
+def installed(shop: Workshop, pattern: str) -> list[Path]:
+    """What matches among the packages of the stack's environment, and then of the user's own."""
+    sites = [_site(shop), *map(Path, filter(None, shop.package.options.get("sites", "").split(":")))]
+    return [path for site in sites for path in sorted(site.glob(pattern))]
+
+
+def build_wheel(shop: Workshop, source: Path, environment: Mapping[str, str], is_ours: bool = True) -> None:
+    """Leave a wheel in the stage that finds the frameworks' libraries, and the stack's MPI if it uses one."""
+    python, options = f"{shop.package.uses['python']}/bin/python", shop.package.options
+    if "cuda" in options:
+        environment = {**environment, "CUDA_HOME": shop.cuda_home, "TORCH_CUDA_ARCH_LIST": options["gpu_architectures"]}
+    if "sites" in options and "CC" not in shop.package.environment:
+        environment = {**_PLAIN_COMPILERS, **environment}
     shop.step("compiling")
     offline = ["--no-deps", "--no-build-isolation", "--no-index", "--no-cache-dir"]
     shop.run(python, "-m", "pip", "wheel", "--verbose", *offline, "--wheel-dir=built", source, env=environment)
     shop.step("checking what it linked")
     shop.run(python, "-m", "wheel", "unpack", "--dest=opened", next(shop.work.glob("built/*.whl")))
     opened = next(shop.work.glob("opened/*"))
-    if not (libraries := dynamic_files(opened)):
+    libraries = dynamic_files(opened)
+    if is_ours and not libraries:
         raise BuildError("the wheel holds no compiled extension")
-    mpi = [f"{shop.package.uses['mpi']}/lib"] if "mpi" in shop.package.uses else []
-    site = next(Path(shop.package.uses["python"]).glob("lib/*/site-packages"))
-    beside = ["torch/lib", *(str(folder.relative_to(site)) for folder in sorted(site.glob("nvidia/*/lib")))]
     for library in libraries:
-        shop.set_rpath(library, *mpi, *(f"$ORIGIN/{os.path.relpath(opened / to, library.parent)}" for to in beside))
-        if mpi:
-            shop.check_mpi(library)
+        _relink(shop, library, opened)
+        if "mpi" in shop.package.uses:
+            shop.check_mpi(library, is_required=is_ours)
+    if libraries:
+        frameworks = {name: version for name, version in shop.package.beside.items() if name in built_for.MODULES}
+        (next(opened.glob("*.dist-info")) / built_for.RECORD).write_text(formats.dumps({"built_for": frameworks}))
     shop.run(python, "-m", "wheel", "pack", f"--dest-dir={shop.stage}", opened)
+
+
+def _site(shop: Workshop) -> Path:
+    return next(Path(shop.package.uses["python"]).glob("lib/*/site-packages"))
+
+
+def _relink(shop: Workshop, library: Path, opened: Path) -> None:
+    """The wheel outlives the environment that it was built in, so it names nothing there by its full path."""
+    site, described = _site(shop), elf.read(str(library))
+    for path in (each for each in (described.needed if described else ()) if "/" in each):
+        shop.run("patchelf", "--replace-needed", path, os.path.basename(path), library)
+    own = [each for each in shop.output("patchelf", "--print-rpath", library).strip().split(":") if "ORIGIN" in each]
+    frameworks = [
+        f"$ORIGIN/{os.path.relpath(opened / folder.relative_to(site), library.parent)}"
+        if folder.is_relative_to(site)
+        else str(folder)
+        for pattern in _LIBRARY_FOLDERS
+        for folder in installed(shop, pattern)
+    ]
+    mpi = [f"{shop.package.uses['mpi']}/lib"] if "mpi" in shop.package.uses else []
+    shop.set_rpath(library, *dict.fromkeys([*mpi, *own, *frameworks]))

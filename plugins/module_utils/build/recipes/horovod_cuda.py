@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-from pathlib import Path
+from ..fixes import Edit, Fix
+from ..workshop import BuildError, Workshop
+from .extensions import installed
 
-from ..workshop import BuildError, Edit, Workshop
-
-EDITS = (
+_EDITS = (
     # GCC 14's headers and CUDA 13's no longer compile as C++11.
     Edit("horovod/common/ops/cuda/CMakeLists.txt", "set(CMAKE_CUDA_STANDARD 11)", "set(CMAKE_CUDA_STANDARD 17)"),
     # It would ask the first nvcc in PATH for its architectures, and fail if that were no whole toolkit's.
     Edit("cmake/build_utils.py", "['nvcc', cuda_nvcc]", "[cuda_nvcc]"),
 )
+FIXES = (Fix("horovod", "0.28.1", "0.29", _EDITS),)
 
 
 def environment(shop: Workshop) -> dict[str, str]:
-    nccl = next(Path(shop.package.uses["python"]).glob("lib/*/site-packages/nvidia/nccl"), None)
+    nccl = next(iter(installed(shop, "nvidia/nccl")), None)
     if nccl is None:
         raise BuildError("this PyTorch did not bring NCCL as a wheel of its own")
     (shop.work / "nccl").mkdir()

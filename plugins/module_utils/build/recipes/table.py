@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from ..workshop import Workshop
-from . import adopted, cpython, extensions, horovod, mpich, proof, protobuf
+from . import adopted, cpython, extensions, horovod, mpich, proof, protobuf, toolchain
 
 
 @dataclass(frozen=True)
@@ -26,10 +26,14 @@ RECIPES = {
     "mpich-source": Recipe(mpich.from_source, 1, ("make", "patchelf", "perl"), (), 2000, 150),
     "hpcx": Recipe(adopted.hpc_x, 1, (), ("numa",), 4000, 2000),
     "existing": Recipe(adopted.existing, 2, (), (), 1, 1),
-    "protobuf": Recipe(protobuf.build, 1, ("make", "cmake", "patchelf"), ("zlib",), 300, 40),
+    "protobuf": Recipe(protobuf.with_cmake, 1, ("make", "cmake", "patchelf"), ("zlib",), 500, 80),
+    "protobuf-autotools": Recipe(protobuf.with_autotools, 1, ("make", "patchelf"), ("zlib",), 300, 40),
+    "abseil-source": Recipe(protobuf.abseil_source, 1, (), (), 40, 15),
     "cpython": Recipe(cpython.build, 1, ("make",), ("python-libraries",), 700, 200),
+    "toolchain": Recipe(toolchain.build, 1, (), ("ccache",), 1, 1),
     "proof": Recipe(proof.build, 2, (), (), 1, 1),
-    "horovod": Recipe(horovod.build, 1, (*_EXTENSION, "cmake"), (), 300, 10),
-    "torch_mpi": Recipe(extensions.torch_mpi, 1, _EXTENSION, (), 200, 5),
-    "torchvision": Recipe(extensions.torchvision, 1, _EXTENSION, ("image-libraries",), 500, 20),
+    "horovod": Recipe(horovod.build, 3, (*_EXTENSION, "cmake"), (), 300, 10),
+    "torch_mpi": Recipe(extensions.torch_mpi, 2, _EXTENSION, (), 200, 5),
+    "torchvision": Recipe(extensions.torchvision, 2, _EXTENSION, ("image-libraries",), 500, 20),
+    "requirement": Recipe(extensions.requirement, 1, (*_EXTENSION, "cmake"), (), 500, 50),
 }

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 STEPS = 5
+RATE = 0.05
 ROUNDS = 2
 BYTES = {"cpu": 8 << 20, "cuda": 256 << 20}
 LOCAL_RANKS = ("LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "SLURM_LOCALID")
@@ -40,6 +41,56 @@ def horovod(kind: str) -> None:
     optimizer = hvd.DistributedOptimizer(_optimizer(model), named_parameters=model.named_parameters())
     summed = _sum_tensors(lambda tensor: hvd.allreduce_(tensor, op=hvd.Sum), hvd.rank(), device)
     report(hvd.rank(), hvd.size(), **summed, **_train_together(model, optimizer, hvd.rank(), hvd.size(), device))
+
+
+def horovod_tensorflow(kind: str) -> None:
+    import horovod.tensorflow as hvd
+    import numpy
+    import tensorflow as tf
+
+    def train(seed: int, inputs: Any, together: bool) -> Any:
+        model = tf.keras.Sequential([tf.keras.Input((8,)), tf.keras.layers.Dense(1, use_bias=False)])
+        model.set_weights([_first_weights(seed)])
+        optimizer = tf.keras.optimizers.SGD(RATE)
+        if together:
+            hvd.broadcast_variables(model.variables, root_rank=0)
+        for _ in range(STEPS):
+            with tf.GradientTape() as tape:
+                loss = tf.reduce_mean(tf.square(model(inputs) - inputs.sum(axis=1, keepdims=True)))
+            tape = hvd.DistributedGradientTape(tape) if together else tape
+            optimizer.apply_gradients(zip(tape.gradient(loss, model.trainable_variables), model.trainable_variables))
+        return model.get_weights()[0]
+
+    hvd.init()
+    summed = _sum_arrays(lambda array: numpy.copyto(array, hvd.allreduce(tf.constant(array), op=hvd.Sum)), hvd.rank())
+    report(hvd.rank(), hvd.size(), device=kind, **summed, **_train_on_arrays(train, hvd.rank(), hvd.size()))
+
+
+def horovod_mxnet(kind: str) -> None:
+    import horovod.mxnet as hvd
+    import mxnet as mx
+    import numpy
+
+    def train(seed: int, inputs: Any, together: bool) -> Any:
+        model = mx.gluon.nn.Dense(1, in_units=8, use_bias=False)
+        model.initialize(mx.init.Constant(mx.nd.array(_first_weights(seed).T)))
+        parameters, data = model.collect_params(), mx.nd.array(inputs)
+        if together:
+            hvd.broadcast_parameters(parameters, root_rank=0)
+        trainer = (hvd.DistributedTrainer if together else mx.gluon.Trainer)(parameters, "sgd", {"learning_rate": RATE})
+        for _ in range(STEPS):
+            with mx.autograd.record():
+                loss = (model(data) - data.sum(axis=1, keepdims=True)).square().mean()
+            loss.backward()
+            trainer.step(1)
+        return model.weight.data().asnumpy()
+
+    def allreduce(array: Any) -> None:
+        numpy.copyto(array, hvd.allreduce(mx.nd.array(array), op=hvd.Sum).asnumpy())
+
+    hvd.init()
+    summed = _sum_arrays(allreduce, hvd.rank())
+    report(hvd.rank(), hvd.size(), device=kind, **summed, **_train_on_arrays(train, hvd.rank(), hvd.size()))
 
 
 def ddp(kind: str, backend: str = "mpi") -> None:
@@ -81,11 +132,15 @@ def _device(kind: str) -> Any:
 
 
 def _sum_with_mpi4py(world: Any) -> dict[str, object]:
-    import numpy
     from mpi4py import MPI
 
-    values = numpy.empty(BYTES["cpu"] // 4, numpy.float32)
-    return _sum(lambda array: world.Allreduce(MPI.IN_PLACE, array), world.rank, values)
+    return _sum_arrays(lambda array: world.Allreduce(MPI.IN_PLACE, array), world.rank)
+
+
+def _sum_arrays(allreduce: Callable[[Any], object], rank: int) -> dict[str, object]:
+    import numpy
+
+    return _sum(allreduce, rank, numpy.empty(BYTES["cpu"] // 4, numpy.float32))
 
 
 def _sum_tensors(allreduce: Callable[[Any], object], rank: int, device: Any) -> dict[str, object]:
@@ -126,7 +181,7 @@ def _model(seed: int, device: Any) -> Any:
 def _optimizer(model: Any) -> Any:
     import torch
 
-    return torch.optim.SGD(model.parameters(), lr=0.05)
+    return torch.optim.SGD(model.parameters(), lr=RATE)
 
 
 def _train(model: Any, optimizer: Any, inputs: Any) -> Any:
@@ -147,10 +202,27 @@ def _train_together(model: Any, optimizer: Any, rank: int, size: int, device: An
     alone = _model(0, device)
     weights = _train(model, optimizer, data[rank])
     expected = _train(alone, _optimizer(alone), data.flatten(0, 1))
-    digest = hashlib.sha256(weights.numpy().tobytes()).hexdigest()[:12]
-    return {"weights": digest, "error": (weights - expected).abs().max().item()}
+    return _compared(weights.numpy(), expected.numpy())
+
+
+def _first_weights(seed: int) -> Any:
+    import numpy
+
+    return numpy.random.default_rng(seed).standard_normal((8, 1), numpy.float32)
+
+
+def _train_on_arrays(train: Callable[[int, Any, bool], Any], rank: int, size: int) -> dict[str, object]:
+    """The same for the other frameworks, with `train(seed, inputs, together)`."""
+    import numpy
+
+    data = numpy.random.default_rng(0).standard_normal((size, 16, 8), numpy.float32)
+    return _compared(train(rank, data[rank], True), train(0, data.reshape(-1, 8), False))
+
+
+def _compared(weights: Any, expected: Any) -> dict[str, object]:
+    return {"weights": hashlib.sha256(weights.tobytes()).hexdigest()[:12], "error": abs(weights - expected).max()}
 
 
 if __name__ == "__main__":
-    proofs: list[Callable[[str], None]] = [mpi4py, horovod, ddp, torchrun, nms]
+    proofs: list[Callable[[str], None]] = [mpi4py, horovod, horovod_tensorflow, horovod_mxnet, ddp, torchrun, nms]
     {proof.__name__: proof for proof in proofs}[sys.argv[1]](sys.argv[2] if sys.argv[2:] else "cpu")

@@ -1,0 +1,38 @@
+"""Our fixes to upstream sources. Each is for a range of versions, and within that range it has to apply."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Edit:
+    """Every `old` in the file becomes `new`."""
+
+    file: str
+    old: str
+    new: str
+
+
+@dataclass(frozen=True)
+class Fix:
+    """For the versions of `subject` from `since` on, and below `before` if that is set."""
+
+    subject: str
+    since: str
+    before: str
+    edits: Sequence[Edit]
+
+    def is_for(self, versions: Mapping[str, str]) -> bool:
+        found = _numbers(versions.get(self.subject, ""))
+        return bool(found) and _numbers(self.since) <= found and not (self.before and _numbers(self.before) <= found)
+
+
+def edits_for(fixes: Iterable[Fix], versions: Mapping[str, str]) -> list[Edit]:
+    return [edit for fix in fixes if fix.is_for(versions) for edit in fix.edits]
+
+
+def _numbers(version: str) -> list[int]:
+    return [int(part) for part in re.findall(r"\d+", version)[:3]]

@@ -1,0 +1,56 @@
+"""For the user's own builds: compilers that go through ccache, and a faster linker."""
+
+from __future__ import annotations
+
+import shlex
+import shutil
+from pathlib import Path
+
+from ..workshop import BuildError, Workshop
+
+_COMPILERS = {"cc": "gcc", "gcc": "gcc", "c++": "g++", "g++": "g++"}
+# How each signs what it links.
+_SIGNS = {"lld": b"Linker: ", "mold": b"mold "}
+# Paths below the working folder's top one become relative, so that a second checkout hits the first one's results.
+_SCRIPT = """#!/bin/sh
+top=${{PWD#/}}
+export CCACHE_BASEDIR="${{CCACHE_BASEDIR:-/${{top%%/*}}}}" CCACHE_NOHASHDIR=1
+export CCACHE_MAXSIZE="${{CCACHE_MAXSIZE:-{size}}}"
+exec {ccache} {command} "$@"
+"""
+_TRIAL = (
+    '#include <stdexcept>\nint main() { try { throw std::range_error(""); } catch (...) { return 0; } return 1; }\n'
+)
+
+
+def build(shop: Workshop) -> None:
+    linker, size = shop.package.options["linker"], shop.package.options["ccache_size"]
+
+    def script(name: str, command: str) -> None:
+        (shop.stage / name).parent.mkdir(exist_ok=True)
+        (shop.stage / name).write_text(_SCRIPT.format(size=size, ccache=_find(shop, "ccache"), command=command))
+        (shop.stage / name).chmod(0o755)
+
+    if linker in _SIGNS:
+        _try_linker(shop, linker)
+    for name, real in _COMPILERS.items():
+        script(f"bin/{name}", shlex.join([_find(shop, real), *[f"-B{shop.package.path}/linker"] * (linker in _SIGNS)]))
+    script("cuda/nvcc", '"${CUDA_HOME:?names no CUDA toolkit}/bin/nvcc"')
+
+
+def _try_linker(shop: Workshop, linker: str) -> None:
+    shop.step(f"a trial link with {linker}")
+    (shop.stage / "linker").mkdir()
+    (shop.stage / "linker/ld").symlink_to(_find(shop, f"ld.{linker}"))
+    Path("trial.cc").write_text(_TRIAL)
+    shop.run(_find(shop, "g++"), f"-B{shop.stage}/linker", "-o", "trial", "trial.cc")
+    shop.run("./trial")
+    if _SIGNS[linker] not in Path("trial").read_bytes():
+        raise BuildError(f"g++ did not link with {linker}; set rankzero_linker to default")
+
+
+def _find(shop: Workshop, program: str) -> str:
+    found = shutil.which(program, path=f"{shop.package.environment.get('PATH', '/usr/bin')}:/usr/bin")
+    if found is None:
+        raise BuildError(f"{program}: command not found")
+    return found

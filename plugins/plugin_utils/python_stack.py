@@ -1,0 +1,105 @@
+"""The stack's Python environment on one platform, and the packages that are compiled against it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..module_utils import digests
+from ..module_utils.errors import Refusal
+from ..module_utils.stack.package import Package
+from . import catalog, frameworks, own_sources, wheels
+from .catalog import Source
+from .cuda_choice import Cuda
+from .frameworks import FRAMEWORKS
+from .python_choice import Python
+from .settings import Settings
+from .wheels import Lock, Request
+
+UNRESOLVED = "unresolved"
+# Stack.package: name, source, uses, recipe, options, and the versions of what it is compiled beside.
+MakePackage = Callable[[str, Source, Mapping[str, str], str, Mapping[str, str], Mapping[str, str]], Package]
+
+
+@dataclass
+class PythonStack:
+    """Without a lock, as in check mode, what depends on the wheels is unresolved."""
+
+    settings: Settings
+    platform: Mapping[str, Any]
+    python: Python
+    request: Request
+    lock: Lock | None
+    cuda: Cuda | None
+    versions: dict[str, str] = field(init=False)
+
+    def __post_init__(self) -> None:
+        locked = {each["name"]: each for each in self.lock["wheels"]} if self.lock else {}
+        self._held: dict[str, Mapping[str, Any]] = {**self.platform["own_python"].get("packages", {}), **locked}
+        chosen = self.python.versions
+        self._frameworks = [name for name in FRAMEWORKS if name in chosen]
+        self.versions = {
+            name: frameworks.find(self._held, name).get("version", chosen[name])
+            for name in ("pytorch", "tensorflow", "mxnet", "torchvision", "horovod")
+            if name in chosen
+        }
+        self.versions |= {"python": self.python.series, **({"torch_mpi": ""} if "torch_mpi" in chosen else {})}
+        self.versions |= self._cuda_versions(self.cuda) if self.cuda else {}
+
+    def packages(self, make: MakePackage, interpreter: str, mpi: str) -> tuple[Package, list[Package]]:
+        """The environment, and the extensions."""
+        own = self.platform["own_python"]
+        options = {"interpreter": interpreter}
+        options |= {"sites": ":".join(own["sites"]), "user": self.settings["user"]} if own else {}
+        extensions = self._extensions(make, options, {"mpi": mpi})
+        inputs = [self.lock, options, self.settings["prefix"], [each.key for each in extensions]]
+        key = digests.key(inputs) if self.lock else UNRESOLVED
+        environment = Package("python", self.python.series, key, self.settings["prefix"], options=options)
+        for extension in extensions:
+            # Not part of its key: an extension depends on the frameworks, not on what else the environment holds.
+            extension.uses["python"] = environment.path
+        return environment, extensions
+
+    def _extensions(self, make: MakePackage, options: Mapping[str, str], mpi: Mapping[str, str]) -> list[Package]:
+        def against(
+            name: str, recipe: str, source: Source, uses: Mapping[str, str], *names: str, **more: str
+        ) -> Package:
+            digests = {f"{each}_sha256": self._digest(each) for each in names}
+            beside = {each: self.versions[each] for each in names if each in self._frameworks}
+            return make(name, source, uses, recipe, {**options, **digests, **more}, beside)
+
+        for_gpus, found = self.cuda.options if self.cuda else {}, []
+        if "horovod" in self.versions:
+            more = {"cpu": " ".join(self.platform["cpu"]), **for_gpus}
+            more |= {"nccl": self.versions["nccl"]} if "nccl" in self.versions else {}
+            found.append(against("horovod", "horovod", catalog.HOROVOD, mpi, *self._frameworks, **more))
+        if "torch_mpi" in self.versions:
+            found.append(
+                against("torch_mpi", "torch_mpi", own_sources.describe("torch_mpi", "torch_mpi"), mpi, "pytorch")
+            )
+        if self.request.torchvision and self.lock and "torchvision" not in self._held:
+            source = catalog.torchvision(self.request.torchvision, self.settings["torchvision_sha256"])
+            found.append(against("torchvision", "torchvision", source, {}, "pytorch", **for_gpus))
+        for each in self.lock["sources"] if self.lock else ():
+            source = Source(each["file"], each["version"], each["sha256"], requirement=wheels.pinned(each))
+            names = (*self._frameworks, "numpy", *each["builds_with"])
+            more = for_gpus if for_gpus.get("cuda") else {}
+            found.append(against(f"py_{each['name']}", "requirement", source, mpi, *names, **more))
+        return found
+
+    def _digest(self, name: str) -> str:
+        held = frameworks.find(self._held, name) if name in frameworks.DISTRIBUTIONS else self._held.get(name, {})
+        return str(held.get("sha256", "" if self.lock else UNRESOLVED))
+
+    def _cuda_versions(self, cuda: Cuda) -> dict[str, str]:
+        if self.lock is None:
+            return {"cuda": cuda.build}
+        if (nccl := self._held.get(f"nvidia_nccl_cu{cuda.major}")) is None:
+            raise Refusal(
+                f"PyTorch {self.versions['pytorch']} is not the build for CUDA {cuda.build} that was expected.",
+                f"It does not bring NCCL for CUDA {cuda.major} as a wheel.",
+                "Name the build in rankzero_pytorch_version, such as 2.13.0+cu126. In an environment of your own, "
+                "install PyTorch with pip.",
+            )
+        return {"cuda": cuda.build, "nccl": nccl["version"]}

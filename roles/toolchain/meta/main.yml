@@ -1,0 +1,10 @@
+---
+galaxy_info:
+  author: The Rankzero authors
+  description: Puts ccache and a faster linker behind the job user's compilers
+  license: GPL-3.0-or-later
+  min_ansible_version: "2.19"
+  platforms:
+    - name: Debian
+      versions: [bookworm, trixie]
+dependencies: []
