@@ -43,6 +43,10 @@ class Mpi:
 
 def choose(settings: Settings, platform: Mapping[str, Any], cuda: Cuda | None, fabric: str) -> Mpi:
     distribution, adopted = platforms.find(platform["release"], platform["arch"]), platform["adopted"]
+    if "hidden_from" in adopted:
+        cause = f"Builds run as {adopted['hidden_from']}, who cannot read {adopted['library']}."
+        remedy = "Make it readable for all, or run without root."
+        raise Refusal(f"The MPI in {adopted['prefix']} cannot be used.", cause, remedy)
     if settings["mpi"] == "mpich":
         return _mpich(settings, distribution, platform["arch"], cuda)
     if settings["mpi"] == "existing":

@@ -36,10 +36,9 @@ def existing(prefix: str) -> dict[str, str]:
     if described is None:  # MPICH's wheel has a linker script there
         library = str(_first(str(link.parent), "libmpi.so.12", "libmpi.so.40").resolve())
         described = elf.read(library)
-    if commands.run(["test", "-r", library], user=job.build_user()).returncode:
-        cause = f"Builds run as {job.build_user()}, who cannot read {library}."
-        raise Refusal(f"The MPI in {prefix} cannot be used.", cause, "Make it readable for all, or run without root.")
+    is_hidden = commands.run(["test", "-r", library], user=job.build_user()).returncode != 0
     return {
+        **({"hidden_from": job.build_user()} if is_hidden else {}),
         "prefix": prefix,
         "real_prefix": os.path.realpath(prefix),
         "family": family,
