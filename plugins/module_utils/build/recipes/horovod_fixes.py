@@ -129,7 +129,7 @@ FIXES = (
             _before(_CALLBACKS, "class BroadcastGlobalVariablesCallbackImpl(", _IMPORT),
             Edit(_CALLBACKS, "var.ref()", "unwrapped(var).ref()"),
             Edit(_CALLBACKS, "self.model.optimizer.variables()", "self.model.optimizer.variables"),
-            Edit(_CALLBACKS, "self.model.optimizer.lr", "self.model.optimizer.learning_rate"),
+            Edit(_CALLBACKS, "self.model.optimizer.lr", "unwrapped(self.model.optimizer.learning_rate)"),
             # Its momentum is a plain number, which a compiled training step has taken in for good.
             Edit(_CALLBACKS, "and self.momentum_correction:", f"and self.momentum_correction and {_ADJUSTABLE}:"),
             # TensorFlow keeps the helpers that Keras itself has dropped.
