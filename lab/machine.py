@@ -18,6 +18,8 @@ _TESTS = {
     "g++": ("g++", "gcc-c++"),
     "cmake": ("cmake", "cmake"),
     "git": ("git", "git"),
+    "/usr/sbin/ip": ("iproute2", "iproute"),
+    "/usr/sbin/nginx": ("nginx-light", "nginx"),
 }
 
 

@@ -1,2 +1,12 @@
 ---
 requires_ansible: ">=2.19.0"
+plugin_routing:
+  modules:
+    generation:
+      action_plugin: rankzero.stack.step
+    host_info:
+      action_plugin: rankzero.stack.step
+    resume:
+      action_plugin: rankzero.stack.step
+    usage_info:
+      action_plugin: rankzero.stack.step

@@ -1,5 +1,5 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Sends an artifact from the store and unpacks it."""
+"""Gets an artifact from the store onto the host, and unpacks it."""
 
 from __future__ import annotations
 
@@ -8,15 +8,16 @@ from typing import Any
 from ..module_utils.errors import Refusal
 from ..module_utils.stack.package import Package
 from ..plugin_utils.action import Action
-from ..plugin_utils.store import Store
+from ..plugin_utils.delivery import deliver
+from ..plugin_utils.store import Store, artifact_name
 
 
 class ActionModule(Action):
-    def act(self, package: dict[str, Any], store: str) -> dict[str, Any]:
+    def act(self, package: dict[str, Any], origin: dict[str, str], pins: dict[str, str]) -> dict[str, Any]:
         wanted = Package(**package)
-        if (stored := Store(store).artifact(wanted.label)) is None:
-            raise Refusal(
-                f"The store lacks {wanted.label}.", "It was removed or damaged during this run.", "Run again."
-            )
-        archive, sha256 = stored
-        return self.call("artifact", archive=self.send(archive), sha256=sha256, path=wanted.path)
+        self.step = f"Install {wanted.name}"
+        if (sha256 := pins.get(wanted.label) or Store(origin["store"]).artifact(wanted.label)) is None:
+            cause = "It was removed or damaged during this run."
+            raise Refusal(f"The store lacks {wanted.label}.", cause, "Run again.")
+        (archive,) = deliver(self, origin, {artifact_name(wanted.label, sha256): sha256})
+        return self.call("artifact", archive=archive, sha256=sha256, path=wanted.path)

@@ -11,12 +11,13 @@ from ..module_utils.errors import Refusal
 from ..module_utils.logs.diagnosis import diagnose
 from ..module_utils.stack.package import Package
 from ..plugin_utils.action import Action
-from ..plugin_utils.store import Store
+from ..plugin_utils.store import Store, artifact_name
 
 
 class ActionModule(Action):
     def act(self, package: dict[str, Any], store: str, builder: dict[str, Any]) -> dict[str, Any]:
         label, shelf, began = Package(**package).label, Store(store), time.monotonic()
+        self.step = f"Build {package['name']}"
         wanted = filter(None, [package["source"], *builder["tools"]])
         sent = {sha256: self.send(file) for sha256 in wanted if (file := shelf.source(sha256))}
         source = sent.pop(package["source"], "")
@@ -35,9 +36,13 @@ class ActionModule(Action):
                 _refuse(package["name"], str(log))
             self.receive(job["artifact"], folder / label)
             digests.check_arrival(str(folder / label), job["sha256"])
-            shelf.keep(folder / label, f"artifacts/{label}.tar.gz")
+            shelf.keep(folder / label, artifact_name(label, job["sha256"]))
         shelf.write(f"artifacts/{label}.json", {"sha256": job["sha256"], "package": package})
         self.call("build", package=package, state="absent")
+        self.notes["build"] = cost = {"name": package["name"], **job["cost"]}
+        if compiled := cost["hits"] + cost["misses"]:
+            rate = f"{100 * cost['hits'] // compiled}% ({cost['hits']} of {compiled})"
+            self.say(f"{self.host}: {package['name']}: built in {cost['cpu_seconds']:.0f} s of CPU; ccache hits {rate}")
         return {"changed": True, "log": str(log)}
 
 

@@ -13,7 +13,7 @@ from ansible.utils.display import Display
 
 from ..module_utils.errors import Refusal
 from ..module_utils.stack import receipt
-from ..plugin_utils import contradictions, settings
+from ..plugin_utils import contradictions, lockfile, settings
 from ..plugin_utils.action import UNREACHABLE, Action, plain
 
 _SUDO = (
@@ -24,17 +24,18 @@ _WRITABLE = 'p={}; until [ -e "$p" ]; do p=$(dirname "$p"); done; if [ -w "$p" ]
 
 
 class ActionModule(Action):
-    def act(self, remember: bool = False) -> dict[str, Any]:
-        """With `remember`, variables that are not set keep the values of the active stack."""
+    def act(self, remember: bool = False, follow_lock: bool = False, may_be_lost: bool = False) -> dict[str, Any]:
         names = [name for name in self.variables if name.startswith("rankzero_")]
         for warning in settings.unknown(names):
             Display().warning(warning)
         given = settings.given({name: plain(self._templar.template(self.variables[name])) for name in names})
+        if follow_lock and (locked := lockfile.followed(settings.complete(given))):
+            given = locked.under(given)
         try:
             user = self.last_line("id -un", as_root=False)
         except AnsibleConnectionFailure as error:
             refusal = Refusal("It is unreachable.", str(error).strip(), UNREACHABLE, self.host)
-            return {"unreachable": True, "msg": str(refusal)}
+            return {"lost": True} if may_be_lost else {"unreachable": True, "msg": str(refusal)}
         active = self._receipt(settings.complete(given)["prefix"]) if remember else {}
         given.setdefault("user", active.get("user", user))
         whole = settings.complete(active.get("settings", {}), given)
@@ -42,7 +43,7 @@ class ActionModule(Action):
         become = user != "root" and (settings.needs_root(whole, user) or not self._can_write(whole["prefix"]))
         if become:
             self._check_root(user)
-        return {"given": given, "settings": whole, "connecting_user": user, "become": become}
+        return {"given": given, "settings": whole, "connecting_user": user, "become": become, "lost": False}
 
     def _sh(self, script: str) -> str:
         return self.last_line(f"/bin/sh -c {shlex.quote(script)}", as_root=False)

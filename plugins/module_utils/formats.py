@@ -15,7 +15,9 @@ def dumps(document: dict[str, Any]) -> str:
     return json.dumps({**document, "format": FORMAT}, indent=1, sort_keys=True) + "\n"
 
 
-def load(path: str | os.PathLike[str]) -> dict[str, Any] | None:
+def load(
+    path: str | os.PathLike[str], remedy: str = "Move it away and run rankzero.stack.site."
+) -> dict[str, Any] | None:
     """None if there is no such file."""
     try:
         with open(path, "rb") as file:
@@ -25,7 +27,7 @@ def load(path: str | os.PathLike[str]) -> dict[str, Any] | None:
         return None
     except (ValueError, KeyError, TypeError) as error:
         cause = f"It was edited or cut short ({error!r})."
-        raise Refusal(f"{path} cannot be read.", cause, "Move it away and run rankzero.stack.site.") from None
+        raise Refusal(f"{path} cannot be read.", cause, remedy) from None
     if newer:
         cause = f"It has format {document['format']}; this release reads format {FORMAT}."
         raise Refusal(f"{path} was written by a newer release.", cause, "Upgrade rankzero.stack.")

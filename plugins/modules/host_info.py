@@ -13,10 +13,15 @@ options:
     description: The normalised variables.
     type: dict
     required: true
-  connecting_user:
-    description: The user whose home folder receives transfers.
-    type: str
+  present:
+    description: The hosts of this run.
+    type: list
+    elements: str
     required: true
+  connecting_user:
+    description: The user whose home folder receives transfers. Without one, only the host as a member is inspected.
+    type: str
+    default: ""
 """
 
 from typing import Any
@@ -24,17 +29,20 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.errors import answer
-from ..module_utils.host.facts import gather
+from ..module_utils.host import facts
 
 
-def run(**options: Any) -> dict[str, Any]:
-    return {"changed": False, "facts": gather(**options)}
+def run(settings: dict[str, Any], present: list[str], connecting_user: str) -> dict[str, Any]:
+    if connecting_user:
+        return {"changed": False, "facts": facts.gather(settings, set(present), connecting_user)}
+    return {"changed": False, "facts": facts.of_member(settings, set(present))}
 
 
 def main() -> None:
     options = {
         "settings": {"type": "dict", "required": True},
-        "connecting_user": {"type": "str", "required": True},
+        "present": {"type": "list", "elements": "str", "required": True},
+        "connecting_user": {"type": "str", "default": ""},
     }
     answer(AnsibleModule(options, supports_check_mode=True), run)
 

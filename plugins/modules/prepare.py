@@ -13,6 +13,10 @@ options:
     description: The prefix, the job user, the distribution's packages and the ssh key, as the plan has them.
     type: dict
     required: true
+  archive:
+    description: The file to take the packages from, and its checksum.
+    type: dict
+    default: {}
 """
 
 import functools
@@ -24,15 +28,16 @@ from ..module_utils.errors import answer
 from ..module_utils.stack.ground import Ground, public_key
 
 
-def run(check_mode: bool, ground: dict[str, Any]) -> dict[str, Any]:
+def run(check_mode: bool, ground: dict[str, Any], archive: dict[str, str]) -> dict[str, Any]:
     wanted = Ground(**ground)
-    changed = not wanted.is_prepared() if check_mode else wanted.prepare()
-    return {"changed": changed, "public_key": "" if wanted.key == "none" else public_key(wanted.prefix)}
+    changed = not wanted.is_prepared() if check_mode else wanted.prepare(archive)
+    return {"changed": changed, "public_key": "" if wanted.key == "none" else public_key(wanted.prefix, wanted.user)}
 
 
 def main() -> None:
     options = {
         "ground": {"type": "dict", "required": True},
+        "archive": {"type": "dict", "default": {}},
     }
     module = AnsibleModule(options, supports_check_mode=True)
     answer(module, functools.partial(run, module.check_mode))

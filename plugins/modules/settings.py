@@ -13,4 +13,12 @@ options:
     description: Variables that are not set keep the values of the active stack.
     type: bool
     default: false
+  follow_lock:
+    description: The lock file completes the variables.
+    type: bool
+    default: false
+  may_be_lost:
+    description: A host that does not answer is reported as lost, and does not fail.
+    type: bool
+    default: false
 """

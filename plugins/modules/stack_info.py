@@ -3,15 +3,15 @@ from __future__ import annotations
 
 DOCUMENTATION = """
 module: stack_info
-short_description: Check the active stack's files and shells (internal)
+short_description: Check the active stack's files, shells and libraries (internal)
 description:
-  - Reads the receipt. Fails if a file of the stack is damaged, or a shell of the job user finds another program first.
+  - Fails if a file is damaged, or if a shell or the loader finds something else first.
   - Used by the collection's roles. Its options and results are no public interface.
 author: The Rankzero authors
 options:
-  prefix:
-    description: The stack's folder.
-    type: str
+  settings:
+    description: The normalised variables.
+    type: dict
     required: true
   name:
     description: This host's name in the inventory.
@@ -27,13 +27,13 @@ from ..module_utils.errors import answer
 from ..module_utils.stack import health
 
 
-def run(prefix: str, name: str) -> dict[str, Any]:
-    return {"changed": False, **health.examine(prefix, name)}
+def run(settings: dict[str, Any], name: str) -> dict[str, Any]:
+    return {"changed": False, **health.examine(settings, name)}
 
 
 def main() -> None:
     options = {
-        "prefix": {"type": "str", "required": True},
+        "settings": {"type": "dict", "required": True},
         "name": {"type": "str", "required": True},
     }
     answer(AnsibleModule(options, supports_check_mode=True), run)

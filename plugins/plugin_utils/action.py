@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import posixpath
+import time
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
 from ..module_utils.errors import Refusal
+from . import logbook
 
 UNREACHABLE = "Bring it back, correct its address or user, or take it out of mpi_cluster."
 
@@ -32,13 +34,20 @@ class Action(ActionBase):
         super().run(tmp, task_vars)
         self.variables = task_vars or {}
         self.host = str(self.variables["inventory_hostname"])
+        self.step = str(self._task.name)  # as the report calls it
+        self.notes: dict[str, Any] = {}  # for the report
+        began, refusal = time.time(), None
         try:
             return {"changed": False, **self.act(**plain(self._task.args))}
-        except _ModuleFailure as failure:
-            return failure.module_result
-        except Refusal as refusal:
-            return {"failed": True, "msg": str(refusal.on(refusal.host or self.host))}
+        except Refusal as raised:
+            refusal = raised.on(raised.host or self.host)
+            return raised.module_result if isinstance(raised, _ModuleFailure) else {"failed": True, "msg": str(refusal)}
+        except AnsibleConnectionFailure as error:
+            refusal = Refusal("It is unreachable.", str(error).strip(), UNREACHABLE, self.host)
+            raise
         finally:
+            times = {"began": began, "ended": time.time(), "refusal": refusal and vars(refusal)}
+            logbook.add({"host": self.host, "step": self.step, "notes": self.notes, **times})
             self._remove_tmp_path(self._connection._shell.tmpdir)
 
     def say(self, *lines: str) -> None:
@@ -47,7 +56,7 @@ class Action(ActionBase):
     def call(self, module: str, **options: Any) -> dict[str, Any]:
         result: dict[str, Any] = self._execute_module(f"rankzero.stack.{module}", options, task_vars=self.variables)
         if not result.get("failed"):
-            return result
+            return {name: value for name, value in result.items() if name != "invocation"}
         if "problem" in result:
             raise Refusal(result["problem"], result["cause"], result["remedy"], result.get("host", ""))
         raise _ModuleFailure(module, result)

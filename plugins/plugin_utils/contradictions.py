@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 from ..module_utils.errors import Refusal
@@ -14,8 +15,9 @@ Contradiction = tuple[str, str, str]
 
 def check(settings: Settings) -> None:
     """Variables of an MPI that is not chosen are no contradiction: one inventory can switch with rankzero_mpi alone."""
-    for problem, cause, remedy in (*_of_mpi(settings), *_of_components(settings), *_of_cluster(settings)):
-        raise Refusal(problem, cause, remedy)
+    for subject in (_of_mpi, _of_components, _of_cluster, _of_the_lock):
+        for problem, cause, remedy in subject(settings):
+            raise Refusal(problem, cause, remedy)
 
 
 def _of_mpi(settings: Settings) -> Iterator[Contradiction]:
@@ -39,6 +41,9 @@ def _of_mpi(settings: Settings) -> Iterator[Contradiction]:
         if settings[f"mpich_{name}"] and not settings["mpich_device"].startswith(device):
             cause = f"rankzero_mpich_device is {settings['mpich_device']}."
             yield f"rankzero_mpich_{name} needs the device {device}.", cause, "Change one of the two."
+    if re.search(r"-m(arch|cpu)=native", settings["mpich_configure"]):
+        cause = "One host compiles for all, and another may lack its instructions."
+        yield "rankzero_mpich_configure asks for the builder's own CPU.", cause, "Name a level, such as x86-64-v3."
     if settings["mpich_cuda"] and settings["accelerator"] == "cpu":
         yield "rankzero_mpich_cuda is on.", "rankzero_accelerator is cpu.", "Change one of the two."
 
@@ -73,3 +78,14 @@ def _of_cluster(settings: Settings) -> Iterator[Contradiction]:
         yield "With Slurm, rankzero_manage_ssh cannot be on.", "srun starts the ranks.", "Unset it."
     if settings["rotate_keys"] and not settings["manage_ssh"]:
         yield "There is no key to rotate.", "rankzero_manage_ssh is off.", "Unset rankzero_rotate_keys."
+    if not settings["join"] and not settings["switch"]:
+        yield "rankzero_join and rankzero_switch are both off.", "Only a cluster tries an upgrade.", "Unset one."
+
+
+def _of_the_lock(settings: Settings) -> Iterator[Contradiction]:
+    for name in ("write_lock", "offline"):
+        if settings[name] and not settings["lock"]:
+            yield f"rankzero_{name} needs a lock file.", "rankzero_lock is not set.", "Set it, such as to stack.lock."
+    if settings["write_lock"] and settings["offline"]:
+        cause = "The distribution's packages have to be downloaded for it."
+        yield "A lock cannot be written offline.", cause, "Write it with one host that reaches its package archive."

@@ -86,6 +86,16 @@ def choose(hosts: Sequence[Host], partial: bool) -> Cuda | None:
     )
 
 
+def check(hosts: Sequence[Host], cuda: Cuda) -> None:
+    """For a choice that a lock file has made."""
+    for host in hosts:
+        unserved = {gpu["architecture"] for gpu in host.facts["gpus"]} - set(cuda.architectures)
+        obstacle = f"It has no code for the architecture {some(sorted(unserved))}" if unserved else ""
+        if obstacle := obstacle or _driver_obstacle(cuda.build or cuda.toolkit, [host]):
+            remedy = "Write the lock anew with such a host in the run, and rankzero_write_lock: true."
+            raise Refusal("The locked stack is not for these GPUs.", f"{obstacle}.", remedy, host.name)
+
+
 def _is_for_gpus(hosts: Sequence[Host], pytorch: str) -> bool:
     settings = hosts[0].settings
     if settings["accelerator"] != "auto":

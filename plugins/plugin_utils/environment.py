@@ -57,5 +57,13 @@ class Environment:
         return "".join(lines)
 
 
+def sourcing(script: str) -> str:
+    return f"if [ -r {script} ]; then . {script}; fi\n"
+
+
+def network_script(prefix: str, flavour: str) -> str:
+    return f"{prefix}/network/{flavour}.sh"
+
+
 def _tcl(text: str) -> str:
     return '"' + re.sub(r'[\\"$\[\]{}]', r"\\\g<0>", text) + '"'

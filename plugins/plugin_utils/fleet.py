@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import functools
+import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from ..module_utils import digests
 from ..module_utils.errors import Refusal
 from . import compatibility, frameworks
 from . import settings as variables
@@ -21,6 +24,12 @@ class Host:
     @property
     def receipt(self) -> Mapping[str, Any]:
         return self.facts["receipt"] or {}
+
+    @functools.cached_property
+    def kind(self) -> str:
+        """Hosts of one kind get the same stack. The user's packages may be compiled for all that the CPU can do."""
+        instructions = self.facts.get("instructions") if self.settings["python_requirements"] else None
+        return digests.key([self.facts.get("platform"), instructions])
 
     @property
     def fabric(self) -> str:
@@ -51,17 +60,32 @@ def check_nobody_dropped(present: Sequence[str], expected: Sequence[str]) -> Non
         )
 
 
+def absent(fleet: Sequence[Host], group: Sequence[str]) -> list[str]:
+    """The members that --limit leaves out."""
+    present = {host.name for host in fleet}
+    found = [name for name in group if name not in present]
+    if found and any(host.settings["rotate_keys"] for host in fleet):
+        cause = "It would not learn the new keys, and its own would stay."
+        raise Refusal("Keys cannot be rotated without it.", cause, "Run without --limit.", found[0])
+    return found
+
+
+def check_shared(fleet: Sequence[Host], names: Sequence[str]) -> None:
+    first = fleet[0]
+    for host, name in itertools.product(fleet, names):
+        if host.settings[name] != first.settings[name]:
+            cause = f"It is {host.settings[name]!r} here, and {first.settings[name]!r} on {first.name}."
+            remedy = "Set it once, for the whole of mpi_cluster."
+            raise Refusal(f"rankzero_{name} differs between hosts.", cause, remedy, host.name)
+
+
 def check_alike(fleet: Sequence[Host]) -> None:
+    check_shared(fleet, [*variables.FLEET_WIDE, "store", "lock", "write_lock", "switch", "join"])
     first = fleet[0]
     for host in fleet:
         for name in host.facts["missing_folders"]:
             cause = f"{host.settings[name]} is no folder here."
             raise Refusal(f"rankzero_{name} leads nowhere.", cause, "Install it there, or correct the path.", host.name)
-        for name in (*variables.FLEET_WIDE, "store"):
-            if host.settings[name] != first.settings[name]:
-                cause = f"It is {host.settings[name]!r} here, and {first.settings[name]!r} on {first.name}."
-                remedy = "Set it once, for the whole of mpi_cluster."
-                raise Refusal(f"rankzero_{name} differs between hosts.", cause, remedy, host.name)
         own, theirs = (each.facts["platform"]["adopted"] for each in (host, first))
         if any(own.get(part) != theirs.get(part) for part in ("family", "version")):
             cause = f"It has {own.get('version', 'none')}, and {first.name} has {theirs.get('version', 'none')}."
@@ -77,22 +101,19 @@ def check_alike(fleet: Sequence[Host]) -> None:
                 raise Refusal(f"{host.settings['python_env']} differs between hosts.", cause, remedy, host.name)
 
 
-def sharers(fleet: Sequence[Host], absent: Sequence[str]) -> dict[str, list[Host]]:
+def sharers(fleet: Sequence[Host], left_out: Sequence[str]) -> dict[str, list[Host]]:
     """For each host, all that see its prefix, the one that writes it first. That stays the same from run to run."""
     groups: dict[str, list[Host]] = {}
     for host in fleet:
         groups.setdefault(host.facts["prefix_identity"], []).append(host)
     for group in groups.values():
         earlier = group[0].receipt.get("hosts", [])
-        if earlier[1:] and (missing := [name for name in earlier if name in absent]):
+        if earlier[1:] and (missing := [name for name in earlier if name in left_out]):
             cause = f"It shares {group[0].settings['prefix']} with {group[0].name}, so any change reaches both."
             raise Refusal("It cannot be left out of this run.", cause, "Add it to --limit.", missing[0])
         group.sort(key=lambda host: host.name not in earlier[:1])
         for host in group:
-            if (host.facts["platform"], host.settings["user"]) != (
-                group[0].facts["platform"],
-                group[0].settings["user"],
-            ):
+            if (host.kind, host.settings["user"]) != (group[0].kind, group[0].settings["user"]):
                 cause = f"It shares {host.settings['prefix']} with {group[0].name}, whose platform or job user differs."
                 remedy = "Put rankzero_prefix on a local disk, or use one inventory and prefix for each platform."
                 raise Refusal("One prefix cannot hold two stacks.", cause, remedy, host.name)

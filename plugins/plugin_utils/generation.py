@@ -6,10 +6,11 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ..module_utils import digests
+from ..module_utils import digests, formats
 from ..module_utils.stack import runtime
+from ..module_utils.stack.generation import CONTENTS, VARIABLE
 from . import catalog_protobuf
-from .environment import HEADER, Environment
+from .environment import HEADER, Environment, network_script, sourcing
 from .stack import Stack
 
 
@@ -32,7 +33,8 @@ class Generation:
     # A launcher starts its remote half from its own path. Where the members' MPIs have other keys, only the path
     # through `current` is the same on all.
     mixed: bool
-    has_nvcc: bool
+    cuda_home: str  # for the user's own builds
+    pmi: str
 
     @property
     def links(self) -> dict[str, str]:
@@ -51,7 +53,9 @@ class Generation:
 
     def to_dict(self) -> dict[str, Any]:
         """The options of the `generation` module."""
-        return {"path": self.path, "links": self.links, "files": self._scripts(self.path)}
+        packages = [each.path for each in (*self.stack.packages, self.stack.environment) if each]
+        contents = formats.dumps({"packages": packages, "versions": self.stack.versions})
+        return {"path": self.path, "links": self.links, "files": {**self._scripts(self.path), CONTENTS: contents}}
 
     def environment(self, path: str, for_jobs: bool) -> Environment:
         """Other users than the job user get the tools only: OPAL_PREFIX would break an Open MPI of their own."""
@@ -61,7 +65,7 @@ class Generation:
         # The user's own environment may have an mpicc or a protoc, so it comes after ours.
         programs = [*tools, *(["python"] if for_jobs and "python" in folders else [])]
         own = [f"{self.stack.own_python['path']}/bin"] if self.stack.own_python and "python" in programs else []
-        compilers = ("bin", "cuda") if self.has_nvcc else ("bin",)
+        compilers = ("bin", "cuda") if self.cuda_home else ("bin",)
         needs = (
             runtime.of(self.stack.mpi.recipe, self.stack.mpi.options, folders["mpi"]) if for_jobs else runtime.Runtime()
         )
@@ -88,11 +92,17 @@ class Generation:
             lists["LIBRARY_PATH"] = [f"{folders['protobuf']}/lib"]
         # mpi4py would look for an MPI in the user's environment first.
         for_mpi4py = {"MPI4PY_LIBMPI": f"{folders['mpi']}/lib/{self.stack.mpi.soname}"} if own else {}
-        return Environment(lists, {"MPI_HOME": folders["mpi"], **for_mpi4py, **needs.variables})
+        values = {"MPI_HOME": folders["mpi"], **for_mpi4py, **needs.variables}
+        if not for_jobs:
+            return Environment(lists, values)
+        defaults = {"SLURM_MPI_TYPE": self.pmi, "CUDA_HOME": self.cuda_home}
+        return Environment(lists, {**values, VARIABLE: path}, {name: each for name, each in defaults.items() if each})
 
     def _scripts(self, path: str) -> Mapping[str, str]:
-        kinds = {"env.sh": True, "tools.sh": False}
+        """The network belongs to the cluster, and changes while a generation stays as it is."""
+        prefix = self.stack.prefix
+        network = sourcing(network_script(prefix, self.stack.mpi.flavour))
         return {
-            name: HEADER + self.environment(path, for_jobs).script(self.stack.prefix)
-            for name, for_jobs in kinds.items()
+            "env.sh": HEADER + self.environment(path, True).script(prefix) + network,
+            "tools.sh": HEADER + self.environment(path, False).script(prefix),
         }

@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from ..module_utils.errors import Refusal
 from ..module_utils.host import platforms
 from ..module_utils.host.hardware import INFINIBAND
-from ..module_utils.stack import receipt
-from . import generation, membership, mpi_choice, origins, outposts, purge_policy, tuning
+from . import generation, history, lockfile, mpi_choice, outposts, purge_policy, recall, share
 from .catalog import numbers
-from .environment import HEADER, Environment
 from .fleet import Host
 from .generation import Generation
 from .membership import Member
@@ -74,6 +72,7 @@ class HostPlan:
         self.work.check_packages()
         outposts.check(self.host, self.stack, self.purge)
         self.work.check_room(bool(self.purge.removals))
+        self._check_trial()
         settings, soname = self.host.settings, self.stack.mpi.soname
         is_forced = not self.stack.mpi.is_linked_by_us and settings["activation"] != "module"
         if is_forced and soname in self.purge.needed_sonames and not settings["allow_shadowing"]:
@@ -85,37 +84,33 @@ class HostPlan:
             )
 
     def to_dict(self) -> dict[str, Any]:
-        host, settings = self.host, self.host.settings
-        own = {
-            **{name: host.facts[name] for name in ("account", "system_bashrc", "as_root")},
-            **self.work.to_dict(),
-            "settings": settings,
-            "writer": self.writer,
-            "ground": self._ground(),
-            "outposts": [asdict(entry) for entry in outposts.entries(host, self.stack, self.purge)],
-            "removals": [asdict(removal) for removal in self.purge.removals],
-        }
-        if self.writer != host.name:
-            return {**own, "generation": {}, "expect": {}}
-        made = self._generation()
+        """Without rankzero_switch, the active stack stays, and the new one is set beside it as a trial."""
+        host, settings, made = self.host, self.host.settings, self._generation()
+        new = history.followed(host.receipt, self._receipt(made))
+        active, trial = (new, None) if settings["switch"] else (recall.continued(host, self._sharers), new)
+        additions: dict[str, Any] = {"packages": self.work.missing_packages, "new_account": self.new_account}
+        lacks_generation = self.writer == host.name and made.path not in host.facts["generations"]
         return {
-            **own,
-            "generation": made.to_dict(),
-            "entry_points": self._entry_points(made),
-            "expect": {receipt.path(settings["prefix"]): host.facts["receipt_sha256"]},
-            "receipt": self._receipt(made),
+            **share.of(host, self.writer, self._cluster.members, active, trial=trial, **additions),
+            **self.work.to_dict(),
+            "generation": made.to_dict() if lacks_generation else {},
+            "removals": [asdict(removal) for removal in self.purge.removals if settings["switch"]],
         }
 
-    def _ground(self) -> dict[str, Any]:
-        settings, writes = self.host.settings, self.writer == self.host.name
-        has_key = writes and membership.installs_trust(settings, self._cluster.members)
-        return {
-            "prefix": settings["prefix"] if writes else "",
-            "user": settings["user"],
-            "new_account": self.new_account,
-            "packages": self.work.missing_packages,
-            "key": ("rotated" if settings["rotate_keys"] else "kept") if has_key else "none",
-        }
+    def _check_trial(self) -> None:
+        active, settings = self.host.receipt, self.host.settings
+        if settings["switch"]:
+            return
+        problem, remedy = "An upgrade cannot be tried here.", "Run site with rankzero_switch on."
+        if not active:
+            raise Refusal(problem, "No stack is active, and a trial uses its cluster.", remedy, self.host.name)
+        had = {**active["settings"], "user": active["user"]}
+        for name in ("user", "activation", "launcher"):
+            if had[name] != settings[name]:
+                raise Refusal(problem, f"rankzero_{name} would change.", remedy, self.host.name)
+        if self._cluster.mixed and active["folders"]["mpi"] != self.stack.folders["mpi"]:
+            cause = "The hosts have different builds of the MPI, so its launcher works only while it is active."
+            raise Refusal(problem, cause, remedy, self.host.name)
 
     def _generation(self) -> Generation:
         stack, not_in_cache, needed = self.stack, set(), set()
@@ -128,7 +123,9 @@ class HostPlan:
         folders = [*self.host.facts["aws_libraries"], *stack.module_libraries]
         if stack.mpi.recipe == "hpcx" and self.host.fabric == INFINIBAND:
             folders.insert(0, f"{stack.prefix}/current/mpi/nccl/lib")  # on EFA, it would hide AWS's plugin
-        return Generation(stack, not_in_cache | needed, needed, folders, self._cluster.mixed, bool(self._toolkit()))
+        return Generation(
+            stack, not_in_cache | needed, needed, folders, self._cluster.mixed, self._toolkit(), self._pmi
+        )
 
     def _toolkit(self) -> str:
         """For the user's own builds: the one that the stack is built with, else the newest."""
@@ -136,34 +133,26 @@ class HostPlan:
         newest: str = max(toolkits, key=lambda home: numbers(toolkits[home]), default="")
         return newest and (self.work.cuda_home() or newest)
 
-    def _entry_points(self, made: Generation) -> dict[str, str]:
-        """The files by which users get the stack: the generation's environment, and the cluster's network."""
-        settings, members, path = self.host.settings, self._cluster.members, made.path
-        own = [each for each in members if each["name"] in {host.name for host in self._sharers}]
-        for_tools = tuning.for_mpi(self.stack.mpi, settings, members, own)
-        for_jobs = for_tools | (tuning.for_pytorch(settings, members) if self.stack.environment else {})
-        for_jobs |= {"SLURM_MPI_TYPE": self._pmi} if self._pmi else {}
-        for_jobs |= {"CUDA_HOME": self._toolkit()} if self._toolkit() else {}
-        scripts = {
-            name: f"{HEADER}. {path}/{name}\n{Environment(defaults=defaults).script(settings['prefix'])}"
-            for name, defaults in (("env.sh", for_jobs), ("tools.sh", for_tools))
-        }
-        module = replace(made.environment(path, True), defaults=for_jobs).module("The MPI stack of rankzero.stack")
-        return {**scripts, "modulefiles/rankzero": module}
-
     def _receipt(self, made: Generation) -> dict[str, Any]:
         stack, settings, libraries = self.stack, self.host.settings, generation.own_libraries(self.stack)
         adopted = {name: stack.platform["adopted"].get(name, "") for name in ("library", "sha256")}
         homes = {**stack.folders, **({"python": stack.own_python["path"]} if stack.own_python else {})}
-        remembered = {name: settings[name] for name in REMEMBERED}
+        names = {host.name if settings["join"] else "": host for host in self._sharers}
         return {
-            "hosts": [host.name for host in self._sharers],
+            "hosts": list(filter(None, names)),
             "user": settings["user"],
-            "settings": {**remembered, "hpcx_source": origins.without_secrets(settings["hpcx_source"])},
+            "settings": {**{name: settings[name] for name in REMEMBERED}, **lockfile.shown(settings)},
+            "platform": self.host.kind,
             "generation": made.path,
+            "environment": asdict(made.environment(made.path, True)),
+            "mixed": self._cluster.mixed,
+            "outposts": {
+                name: [asdict(entry) for entry in outposts.entries(host, stack, self._cluster.purges[host.name])]
+                for name, host in names.items()
+            },
             "folders": stack.folders,
             "versions": stack.versions,
-            "mpi": {"family": stack.mpi.family, "pmi": self._pmi, **adopted},
+            "mpi": {"family": stack.mpi.family, "flavour": stack.mpi.flavour, "pmi": self._pmi, **adopted},
             "cuda": stack.cuda and asdict(stack.cuda),
             "lock": stack.lock,
             "own_python": {name: stack.own_python[name] for name in ("path", "sites") if stack.own_python},

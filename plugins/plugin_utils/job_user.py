@@ -31,7 +31,7 @@ def new_accounts(fleet: Sequence[Host], members: Sequence[Mapping[str, Any]]) ->
 
 def uid_warning(members: Sequence[Mapping[str, Any]]) -> str:
     uids = {each["uid"]: each["name"] for each in members if each["user"] == members[0]["user"]}
-    if len(uids) == 1:
+    if len(uids) <= 1:
         return ""
     places = some(f"{uid} on {name}" for uid, name in uids.items())
     return f"{members[0]['user']} has the uid {places}. It is left so, but shared files will have the wrong owner."

@@ -19,8 +19,11 @@ Member = Mapping[str, Any]
 def members(fleet: Sequence[Host], group: Sequence[str]) -> list[dict[str, Any]]:
     """In the inventory's order. One that is in the group but not in this run keeps its entry from the receipts."""
     settings = fleet[0].settings
+    if not settings["join"]:
+        _check_alone(fleet)
+        return []
     known = {each["name"]: each for host in fleet for each in host.receipt.get("members", ()) if each["name"] in group}
-    known |= {host.name: _member(host, known.get(host.name, {})) for host in fleet}
+    known |= {host.name: _member(host) for host in fleet}
     found = [known[name] for name in dict.fromkeys((*group, *known)) if name in known]
     if settings["launcher"] == "slurm" and found[1:]:
         cause = "With Slurm, the login node alone is the inventory; srun reaches the others."
@@ -41,6 +44,12 @@ def members(fleet: Sequence[Host], group: Sequence[str]) -> list[dict[str, Any]]
     return [{**each, "contact": _contact(each, settings, len(found))} for each in found]
 
 
+def lost(fleet: Sequence[Host], group: Sequence[str]) -> list[str]:
+    """The members that the receipts know, and the group has no longer."""
+    staying = {*group, *(host.name for host in fleet)}
+    return sorted({each["name"] for host in fleet for each in host.receipt.get("members", ())} - staying)
+
+
 def installs_trust(settings: Settings, everyone: Sequence[Member]) -> bool:
     """A single host without sshd, as in a Dockerfile, needs none."""
     return settings["manage_ssh"] and any(each["host_keys"] for each in everyone)
@@ -54,6 +63,16 @@ def needs_name(member: Member) -> bool:
     return False
 
 
+def _check_alone(fleet: Sequence[Host]) -> None:
+    if fleet[1:]:
+        cause = "It is for an image, or for a node that sets itself up."
+        raise Refusal("rankzero_join can be off for one host only.", cause, "Use --limit.", fleet[1].name)
+    if fleet[0].facts["has_key"]:
+        cause = "It has a cluster's key, and every copy of it would too."
+        remedy = "Start from a fresh machine, or run rankzero.stack.restore first."
+        raise Refusal("rankzero_join cannot be off here.", cause, remedy, fleet[0].name)
+
+
 def _contact(member: Member, settings: Settings, count: int) -> str:
     """What the hostfile calls it. An image's address and /etc/hosts do not outlive its build."""
     if count == 1 and not (settings["manage_names"] and member["host_keys"]):
@@ -61,7 +80,7 @@ def _contact(member: Member, settings: Settings, count: int) -> str:
     return str(member["name" if settings["manage_names"] else "address"])
 
 
-def _member(host: Host, earlier: Member) -> dict[str, Any]:
+def _member(host: Host) -> dict[str, Any]:
     facts = host.facts
     return {
         "name": host.name,
@@ -71,7 +90,7 @@ def _member(host: Host, earlier: Member) -> dict[str, Any]:
         "fabric": host.fabric,
         "slots": host.settings["slots"] or len(facts["gpus"]) or facts["cores"],
         "memlock": job_user.memlock(host)[0],
-        "public_key": earlier.get("public_key", "(made by the first run)"),
+        "public_key": facts["public_key"] or "(made by the first run)",
         "port": facts["sshd"]["port"],
         "host_keys": facts["sshd"]["host_keys"],
     }

@@ -16,7 +16,7 @@ from ..module_utils.host import platforms
 from ..module_utils.host.hardware import INFINIBAND
 from ..module_utils.paths import within
 from ..module_utils.scan.signatures import AWS_FOLDER
-from . import catalog, catalog_hpcx
+from . import catalog, catalog_hpcx, tuning
 from .catalog import Source
 from .cuda_choice import Cuda
 from .settings import Settings
@@ -34,6 +34,10 @@ class Mpi:
     recipe: str
     source: Source
     options: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def flavour(self) -> str:
+        return self.recipe if self.recipe in tuning.FLAVOURS else self.family
 
     @property
     def is_linked_by_us(self) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from ..module_utils.changes import Entry
 from ..module_utils.errors import Refusal
 from ..module_utils.paths import within
+from ..module_utils.stack.generation import VARIABLE
 from . import catalog_protobuf
 from .environment import HEADER
 from .fleet import Host
@@ -12,6 +13,11 @@ from .purge_policy import PurgePlan
 from .stack import Stack
 
 _LIBRARIES = ("libprotobuf", "libprotobuf-lite", "libprotoc")
+# A job stays with the generation whose env.sh it sourced.
+_PINNED = (
+    "import os, sys; pinned = os.path.realpath(os.environ.get({variable!r}, os.devnull) + '/python/{inside}'); "
+    "os.path.isdir(pinned) and pinned != os.path.realpath({active!r}) and sys.path.append(pinned)\n"
+)
 
 
 def entries(host: Host, stack: Stack, purge: PurgePlan) -> list[Entry]:
@@ -34,15 +40,10 @@ def _in_own_python(host: Host, stack: Stack) -> list[Entry]:
     """Python searches a folder that a .pth file names after the environment's own, so those packages win."""
     if not (stack.own_python and stack.environment):
         return []
-    site = f"{stack.environment.path}/lib/python{stack.environment.version}/site-packages"
-    return [
-        Entry(
-            "file",
-            f"{stack.own_python['site']}/rankzero.pth",
-            f"{HEADER}{site}\n",
-            owner=host.facts["own_python_owner"],
-        )
-    ]
+    inside = f"lib/python{stack.environment.version}/site-packages"
+    site = f"{stack.environment.path}/{inside}"
+    text = HEADER + _PINNED.format(variable=VARIABLE, inside=inside, active=site) + f"{site}\n"
+    return [Entry("file", f"{stack.own_python['site']}/rankzero.pth", text, owner=host.facts["own_python_owner"])]
 
 
 def _protobuf(host: Host, stack: Stack, purge: PurgePlan) -> list[Entry]:

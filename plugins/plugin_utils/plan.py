@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
-from ..module_utils import digests
 from ..module_utils.errors import Refusal
 from ..module_utils.host.hardware import EFA
 from ..module_utils.stack.package import Package
-from . import cuda_choice, fleet, job_user, membership, mpi_choice, plan_text
+from . import cuda_choice, depot, fleet, job_user, lockfile, locking, membership, mpi_choice, plan_text
 from .fleet import Host
 from .host_plan import Cluster, HostPlan, conflicts
+from .lockfile import LockFile
 from .stack import UNRESOLVED, Stack
 from .store import Store
 from .wheels import Lock, Request, Wheels
@@ -27,54 +28,91 @@ def make(
     hosts: Sequence[Host], group: Sequence[str], purging: bool, check_mode: bool, say: Callable[[str], None]
 ) -> dict[str, Any]:
     fleet.check_alike(hosts)
-    absent = [name for name in group if name not in {host.name for host in hosts}]
-    if absent and any(host.settings["rotate_keys"] for host in hosts):
-        cause = "It would not learn the new keys, and its own would stay."
-        raise Refusal("Keys cannot be rotated without it.", cause, "Run without --limit.", absent[0])
-    store = Store(hosts[0].settings["store"])
-    wheels = Wheels(store, say)
+    settings, absent = hosts[0].settings, fleet.absent(hosts, group)
+    store, remote = Store(settings["store"]), depot.at(settings["store_url"])
+    wheels, lock_file = Wheels(store, say), lockfile.followed(settings)
     locks = [host.receipt["lock"] for host in hosts if host.receipt.get("lock")]
     report_only = any(host.settings["conflicts"] == "report" for host in hosts)
-    cuda = None if report_only else cuda_choice.choose(hosts, bool(absent))
+    cuda = None if report_only else _cuda(hosts, bool(absent), lock_file)
+    if settings["write_lock"]:
+        locking.check_writable(settings["lock"])
+        hosts = _with_stored_only(hosts, store)
 
     # The first draft downloads nothing, so that a refusal comes at once.
-    stacks = _stacks(hosts, cuda, lambda request: wheels.known(request, locks))
+    stacks = _stacks(hosts, cuda, lock_file, lambda request: wheels.known(request, locks))
     cluster = _cluster(hosts, group, absent, stacks, purging)
     plans = _plans(hosts, stacks, cluster, store, report_only)
     unlocked = any(stack.request and not stack.lock for stack in stacks.values())
-    if not report_only and any(plan.work.to_build or plan.work.needs_environment for plan in plans):
-        store.check(_STORE_MEGABYTES + _WHEELS_MEGABYTES[cuda is not None] * unlocked)
+    if not report_only:
+        _check_stores(plans, store, remote, _STORE_MEGABYTES + _WHEELS_MEGABYTES[cuda is not None] * unlocked)
     if not (check_mode or report_only):
         if unlocked:
-            stacks = _stacks(hosts, cuda, lambda request: wheels.known(request, locks) or wheels.resolve(request))
+            stacks = _stacks(hosts, cuda, None, lambda request: wheels.known(request, locks) or wheels.resolve(request))
             plans = _plans(hosts, stacks, cluster, store, report_only)
-        for stack, plan in {plan.stack: plan for plan in plans if plan.work.needs_environment}.items():
+        needy = {plan.stack: plan for plan in plans if plan.work.needs_environment or settings["write_lock"]}
+        for stack, plan in needy.items():
             if stack.request and stack.lock:
                 with _on(plan.host):
-                    wheels.fetch(stack.request, stack.lock)
-    on_efa = mpi_choice.efa_warning(hosts[0].settings) if any(host.fabric == EFA for host in hosts) else ""
+                    wheels.fetch(stack.request, stack.lock, remote if lock_file else None)
+    on_efa = mpi_choice.efa_warning(settings) if any(host.fabric == EFA for host in hosts) else ""
     newer = [text for stack in set(stacks.values()) for text in stack.warnings]
+    shares = {plan.host.name: plan.to_dict() for plan in plans}
     return {
-        "hosts": {plan.host.name: plan.to_dict() for plan in plans},
+        "hosts": shares,
         "members": cluster.members,
-        "check_mode": check_mode,
+        "writers": {plan.host.name: plan.writer for plan in plans},
+        "has_work": not report_only and (settings["write_lock"] or any(map(_has_work, shares.values()))),
+        "lock": locking.draft(plans) if settings["write_lock"] else {},
         "report_only": report_only,
         "text": plan_text.describe(plans, absent, report_only),
         "cautions": [text for text in dict.fromkeys((on_efa, job_user.uid_warning(cluster.members), *newer)) if text],
     }
 
 
-def _stacks(hosts: Sequence[Host], cuda: cuda_choice.Cuda | None, lock_of: LockOf) -> dict[str, Stack]:
-    """Hosts of one platform get the same object."""
+def _has_work(own: Mapping[str, Any]) -> bool:
+    to_install = own["libraries"]["install"] or own["programs"]["install"] or own["environment"] or own["generation"]
+    return bool(to_install) or not own["is_prepared"]
+
+
+def _cuda(hosts: Sequence[Host], partial: bool, lock_file: LockFile | None) -> cuda_choice.Cuda | None:
+    if lock_file is None:
+        return cuda_choice.choose(hosts, partial)
+    if lock_file.cuda is None:
+        return None
+    cuda_choice.check(hosts, cuda := cuda_choice.Cuda(**lock_file.cuda))
+    return cuda
+
+
+def _with_stored_only(hosts: Sequence[Host], store: Store) -> list[Host]:
+    """A lock needs every artifact in the store, so one that only the hosts have is built again."""
+    trees = {tree for host in hosts for tree in host.facts["installed"]}
+    kept = {tree for tree in trees if "/pkgs/python-" in tree or store.artifact(tree.rpartition("/")[2])}
+    return [replace(host, facts={**host.facts, "installed": kept & {*host.facts["installed"]}}) for host in hosts]
+
+
+def _check_stores(plans: Sequence[HostPlan], store: Store, remote: depot.Depot | None, megabytes: int) -> None:
+    writes_lock = plans[0].host.settings["write_lock"]
+    if writes_lock or any(plan.work.to_build or plan.work.needs_environment for plan in plans):
+        store.check(megabytes)
+    if remote and (writes_lock or any(plan.work.to_install or plan.work.needs_environment for plan in plans)):
+        remote.check()
+    locking.check_available(plans, store, remote)
+
+
+def _stacks(
+    hosts: Sequence[Host], cuda: cuda_choice.Cuda | None, lock_file: LockFile | None, lock_of: LockOf
+) -> dict[str, Stack]:
+    """Hosts of one kind get the same object."""
     made: dict[str, Stack] = {}
-    platforms = {host.name: digests.key(host.facts["platform"]) for host in hosts}
     fabric = min(host.fabric for host in hosts)
     for host in hosts:
-        if platforms[host.name] not in made:
+        if host.kind not in made:
             with _on(host):
+                locked = lock_file.section(host.facts) if lock_file else {}
                 cmake = host.facts["cmake"]  # of the host that usually builds; the others need not have one
-                made[platforms[host.name]] = Stack(host.settings, host.facts["platform"], lock_of, cuda, fabric, cmake)
-    return {name: made[platform] for name, platform in platforms.items()}
+                machine = (fabric, cmake, host.facts["instructions"])
+                made[host.kind] = Stack(host.settings, host.facts["platform"], lock_of, cuda, *machine, locked)
+    return {host.name: made[host.kind] for host in hosts}
 
 
 def _cluster(
@@ -108,7 +146,7 @@ def _choose_builders(plans: Sequence[HostPlan], store: Store) -> None:
     # In check mode, the unresolved packages of two platforms have the same label.
     wanted: dict[object, tuple[Package, list[Work]]] = {}
     for plan in plans:
-        for package in plan.work.to_install:
+        for package in (each for each in plan.work.to_install if each.label not in plan.stack.pins):
             identity = (package.label, plan.stack if package.key == UNRESOLVED else None)
             wanted.setdefault(identity, (package, []))[1].append(plan.work)
     for package, needy in wanted.values():

@@ -1,13 +1,12 @@
-"""The plan and the closing summary, for people."""
+"""The plan, for people."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from ..module_utils.listing import some
-from ..module_utils.proof import pairs, transport
 from . import compatibility, job_user
 from .host_plan import HostPlan
 
@@ -21,11 +20,13 @@ def describe(plans: Sequence[HostPlan], absent: Sequence[str], report_only: bool
             f"not searched: {place}: {why}" for place, why in plan.host.facts["scan"]["skipped_places"].items()
         ]
         sections[tuple(decisions if report_only else (*_steps(plan), *decisions))].append(plan.host.name)
-    lines = [] if report_only else [f"Stack: {_versions(plans[0].stack.versions)}"]
+    lines = [] if report_only else [f"Stack: {versions(plans[0].stack.versions)}"]
     if cuda := plans[0].stack.cuda:
         lines.append(f"For GPUs of architecture {some(cuda.architectures)}, with nvcc {cuda.toolkit or 'not needed'}")
     for steps, names in sections.items():
         lines += [f"{some(names)}:", *(f"  {step}" for step in steps)]
+    if not (report_only or plans[0].host.settings["switch"]):
+        lines.append("rankzero_switch is off: this is built and proven, and nothing is purged or activated.")
     if absent:
         lines.append(f"This run is partial: it leaves out {some(absent)}.")
     if report_only:
@@ -33,35 +34,15 @@ def describe(plans: Sequence[HostPlan], absent: Sequence[str], report_only: bool
     return lines
 
 
-def summary(receipt: Mapping[str, Any], outcome: Mapping[str, Any], absent: Sequence[str]) -> list[str]:
-    """`outcome` is the result of the proof module."""
-    lines = [f"Stack: {_versions(receipt['versions'])}"]
-    for proof in outcome["proofs"]:
-        way = f"{proof['library']} over {proof['transport']} at {transport.speed(proof['bytes_per_second'])}"
-        lines += [f"  {proof['title']}: {', '.join(proof['facts'])}", f"    {proof['devices']}; {way}"]
-    lines += pairs.describe(outcome["pairs"]) if outcome["pairs"] else []
-    gaps = [f"Busy, and not proven: {some(outcome['busy'])}."] if outcome["busy"] else []
-    gaps += [f"Not part of this run: {some(absent)}."] if absent else []
-    on_cpus = " The GPUs were not used: this stack has nothing for them." * outcome["unused_gpus"]
-    return [*lines, " ".join([f"Result: {result(outcome, absent)}.", *gaps]) + on_cpus, _how_to_start(receipt)]
-
-
-def result(outcome: Mapping[str, Any], absent: Sequence[str]) -> str:
-    if not outcome["proofs"]:
-        return "not proven"
-    if absent or outcome["busy"]:
-        return "partial"
-    return "proven on CPUs only" if outcome["unused_gpus"] else "proven"
-
-
-def _how_to_start(receipt: Mapping[str, Any]) -> str:
-    settings, prefix = receipt["settings"], receipt["settings"]["prefix"]
-    program = "python train.py" if "python" in receipt["folders"] else "./program"
-    first = f". {prefix}/env.sh && " if settings["activation"] == "module" else ""
-    if settings["launcher"] == "slurm":
-        return f"Start a job in an allocation: {first}srun --mpi={receipt['mpi']['pmi']} {program}"
-    option = "-f" if receipt["mpi"]["family"] == "mpich" else "--hostfile"
-    return f"Start a job as {receipt['user']} on any host: {first}mpiexec {option} {prefix}/hostfile {program}"
+def recalled(made: Mapping[str, Any], silent: Collection[str], rolls_back: bool) -> list[str]:
+    """`made` is from recall.py, and `silent` are the hosts that did not answer."""
+    lines = [f"Members: {some((each['name'] for each in made['members']), 20)}"]
+    if rolls_back:
+        active = next(iter(made["hosts"].values()))["receipt"]
+        lines = [f"Back on {active['generation']}: {versions(active['versions'])}"]
+        lines.append("Put the earlier variables or lock file back too, or the next run of site upgrades again.")
+    reasons = {name: "it does not answer" if name in silent else "it left the inventory" for name in made["lost"]}
+    return lines + [f"Lost: {name} ({reason})" for name, reason in reasons.items()]
 
 
 def _steps(plan: HostPlan) -> list[str]:
@@ -79,5 +60,5 @@ def _steps(plan: HostPlan) -> list[str]:
     )
 
 
-def _versions(versions: Mapping[str, str]) -> str:
-    return ", ".join(compatibility.named(name, version) for name, version in sorted(versions.items()))
+def versions(chosen: Mapping[str, str]) -> str:
+    return ", ".join(compatibility.named(name, version) for name, version in sorted(chosen.items()))

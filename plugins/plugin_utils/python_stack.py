@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -32,6 +32,7 @@ class PythonStack:
     request: Request
     lock: Lock | None
     cuda: Cuda | None
+    instructions: Sequence[str]  # all that the CPU has
     versions: dict[str, str] = field(init=False)
 
     def __post_init__(self) -> None:
@@ -84,7 +85,8 @@ class PythonStack:
         for each in self.lock["sources"] if self.lock else ():
             source = Source(each["file"], each["version"], each["sha256"], requirement=wheels.pinned(each))
             names = (*self._frameworks, "numpy", *each["builds_with"])
-            more = for_gpus if for_gpus.get("cuda") else {}
+            # Nothing tells whether it compiles with -march=native.
+            more = {"cpu": " ".join(self.instructions), **(for_gpus if for_gpus.get("cuda") else {})}
             found.append(against(f"py_{each['name']}", "requirement", source, mpi, *names, **more))
         return found
 

@@ -15,8 +15,9 @@ from .purge_policy import check_named_path
 Settings = dict[str, Any]
 COMPONENTS = ("protobuf", "python_env", "horovod", "pytorch_mpi", "torchvision", "toolchain")
 FRAMEWORKS = ("pytorch", "tensorflow", "mxnet")
-# A variable holds for one run, or the receipt keeps it: this host's own value, or one that all hosts must share.
-RUN, HOST, STACK = "run", "host", "stack"
+# A variable holds for one run, or the receipt keeps it: this host's own value, or one that all hosts must share. Of
+# those, the ones that choose the stack are what a lock file pins and a rollback takes back.
+RUN, HOST, CLUSTER, STACK = "run", "host", "cluster", "stack"
 
 
 @dataclass(frozen=True)
@@ -43,8 +44,15 @@ _slurm_name = values.matching(r"\w[\w.,-]*", "a name that Slurm knows")
 VARIABLES = {
     "components": Variable(_component_list, None, STACK),
     "prefix": Variable(values.prefix, "/opt/rankzero", STACK),
-    "activation": Variable(values.choice("system", "user", "module"), None, STACK),
+    "activation": Variable(values.choice("system", "user", "module"), None, CLUSTER),
     "store": Variable(values.folder, "~/.cache/rankzero"),
+    "store_url": Variable(values.store_url, ""),
+    "lock": Variable(values.folder, ""),
+    "write_lock": Variable(values.switch, False),
+    "offline": Variable(values.switch, False),
+    "switch": Variable(values.switch, True),
+    "report": Variable(values.report_file, ""),
+    "prune_keep": Variable(values.each(values.generation, separators=r",\s"), []),
     "mirror": Variable(values.location, ""),
     "build_jobs": Variable(values.count, 0),
     "build_modules": Variable(_modules, [], STACK),
@@ -79,7 +87,7 @@ VARIABLES = {
     "pytorch_version": Variable(values.version, "", STACK),
     "tensorflow_version": Variable(values.version, "", STACK),
     "mxnet_version": Variable(values.version, "", STACK),
-    "pytorch_index_url": Variable(values.location, "", STACK),
+    "pytorch_index_url": Variable(values.public_location, "", STACK),
     "torchvision_version": Variable(values.version, "", STACK),
     "torchvision_sha256": Variable(values.sha256, "", STACK),
     "ccache_size": Variable(values.gibibytes, "25Gi", STACK),
@@ -88,7 +96,7 @@ VARIABLES = {
     "accelerator": Variable(values.choice("auto", "cpu", "cuda"), "auto", STACK),
     "gpu_architectures": Variable(values.each(values.gpu_architecture, separators=r",;\s"), [], STACK),
     "cuda_home": Variable(values.host_folder, "", HOST),
-    "fabric": Variable(values.choice("auto", "efa", "infiniband", "none"), "auto", STACK),
+    "fabric": Variable(values.choice("auto", "efa", "infiniband", "none"), "auto", CLUSTER),
     # Conflicts
     "conflicts": Variable(values.choice("purge", "shadow", "report"), None, HOST),
     "purge_keep": Variable(values.each(values.text), []),
@@ -96,18 +104,19 @@ VARIABLES = {
     "purge_dependents": Variable(values.switch, False),
     "allow_shadowing": Variable(values.switch, False, HOST),
     # The cluster
+    "join": Variable(values.switch, True),
     "user": Variable(values.matching(r"\w[\w.@-]*", "a user's name"), ""),
     "user_uid": Variable(lambda value: int(values.matching(r"[1-9]\d{2,8}", "a number from 100 on")(value)), 0),
     "interface": Variable(values.matching(r"[\w.-]{1,15}", "an interface's name, such as eth0"), "", HOST),
     "slots": Variable(values.count, 0, HOST),
-    "port_range": Variable(values.port_range, [], STACK),
+    "port_range": Variable(values.port_range, [], CLUSTER),
     "memlock": Variable(values.memlock, "", HOST),
     "manage_user": Variable(values.switch, None, HOST),
     "manage_limits": Variable(values.switch, None, HOST),
-    "manage_names": Variable(values.switch, None, STACK),
-    "manage_ssh": Variable(values.switch, None, STACK),
+    "manage_names": Variable(values.switch, None, CLUSTER),
+    "manage_ssh": Variable(values.switch, None, CLUSTER),
     "rotate_keys": Variable(values.switch, False),
-    "launcher": Variable(values.choice("ssh", "slurm"), None, STACK),
+    "launcher": Variable(values.choice("ssh", "slurm"), None, CLUSTER),
     "slurm_account": Variable(_slurm_name, "", HOST),
     "slurm_partition": Variable(_slurm_name, "", HOST),
     "slurm_gpus": Variable(
@@ -124,10 +133,12 @@ VARIABLES = {
     "prove_torchrun": Variable(values.switch, None),
 }
 # Variables of the other playbooks, which may sit in the same inventory.
-_ELSEWHERE = ("doctor_", "quarantine_")
+_ELSEWHERE = ("quarantine_",)
+_MAY_HOLD_SECRETS = ("python_requirements", "pytorch_index_url", "store_url")
 # What verify, and a component role that is used alone, take over from the receipt.
 REMEMBERED = [name for name, each in VARIABLES.items() if each.scope != RUN]
-FLEET_WIDE = [name for name, each in VARIABLES.items() if each.scope == STACK]
+FLEET_WIDE = [name for name, each in VARIABLES.items() if each.scope in (CLUSTER, STACK)]
+OF_THE_STACK = [name for name, each in VARIABLES.items() if each.scope == STACK]
 
 
 def given(variables: Mapping[str, Any]) -> Settings:
@@ -140,7 +151,7 @@ def given(variables: Mapping[str, Any]) -> Settings:
         try:
             found[name] = variable.read(value)
         except values.Unfit as unfit:
-            shown = "used" if name == "python_requirements" else repr(value)  # those may be many, and hold passwords
+            shown = "used" if name in _MAY_HOLD_SECRETS else repr(value)
             raise Refusal(f"rankzero_{name} cannot be {shown}.", unfit.cause, unfit.remedy) from None
     return found
 

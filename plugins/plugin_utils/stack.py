@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 from ..module_utils import digests
 from ..module_utils.build.recipes.table import RECIPES
+from ..module_utils.errors import Refusal
 from ..module_utils.host import platforms
 from ..module_utils.stack import runtime
 from ..module_utils.stack.package import Package
 from . import catalog, catalog_protobuf, compatibility, mpi_choice, own_sources, python_choice, version_choice
 from .catalog import Source
 from .cuda_choice import Cuda
+from .lockfile import REWRITE
 from .python_stack import UNRESOLVED as UNRESOLVED
 from .python_stack import PythonStack
 from .settings import Settings, wants_python
@@ -23,7 +25,10 @@ _REPACKED = ("mpich-wheel", "hpcx", "existing", "abseil-source")
 
 
 class Stack:
-    """`lock_of` gives None in check mode while the wheels are not locked; what depends on them is unresolved."""
+    """`lock_of` gives None in check mode while the wheels are not locked; what depends on them is unresolved.
+
+    With `locked`, a lock file's section, the keys and wheels are those, whatever this release would choose.
+    """
 
     def __init__(
         self,
@@ -33,8 +38,13 @@ class Stack:
         cuda: Cuda | None = None,
         fabric: str = "none",
         cmake: str = "",
+        instructions: Sequence[str] = (),
+        locked: Mapping[str, Any] = {},
     ) -> None:
+        settings = {**settings, **_pinned_settings(settings, locked)} if locked else settings
         self._settings, self.platform, self.cuda = settings, platform, cuda
+        self.locked, self._instructions = locked, instructions
+        self.pins: dict[str, str] = {}  # label -> the digest of its artifact
         self.prefix: str = settings["prefix"]
         self.own_python: Mapping[str, Any] = platform["own_python"]
         self.distribution = platforms.find(platform["release"], platform["arch"])
@@ -61,7 +71,8 @@ class Stack:
         self.programs.append(self._package("proof", proof, {"mpi": self.folders["mpi"]}))
         self.folders["proof"] = self.programs[-1].path
         if self.python:
-            self._add_python(self.python, lock_of)
+            self._add_python(self.python, (lambda request: locked["wheels"]) if locked else lock_of)
+        self.versions = dict(locked.get("versions", self.versions))
 
     @property
     def packages(self) -> list[Package]:
@@ -135,7 +146,9 @@ class Stack:
         interpreter = self.own_python.get("interpreter", f"{home}/bin/python{python.series}")
         self.request = python_choice.request(self._settings, self.platform, python, self.cuda)
         self.lock = lock_of(self.request)
-        made = PythonStack(self._settings, self.platform, python, self.request, self.lock, self.cuda)
+        made = PythonStack(
+            self._settings, self.platform, python, self.request, self.lock, self.cuda, self._instructions
+        )
         self.versions |= made.versions
         if "nccl" in made.versions:
             _require({name: made.versions[name] for name in ("horovod", "nccl") if name in made.versions})
@@ -157,10 +170,27 @@ class Stack:
         machine = [self.platform[part] for part in (("arch",) if recipe in _REPACKED else ("release", "arch", "gcc"))]
         inputs = [recipe, RECIPES[recipe].revision, source.sha256, self.prefix, dict(uses), dict(options), machine]
         key = UNRESOLVED if UNRESOLVED in options.values() else digests.key([*inputs, *filter(None, [modules])])
+        key = self._pinned(name, key) if self.locked else key
         self.sources[f"{name}-{key}"] = source
         environment = {**modules, **(self.mpi_environment if "mpi" in uses else {})}
         parts = (dict(uses), dict(options), environment, {**beside, "gcc": self.platform["gcc"]})
         return Package(name, source.version, key, self.prefix, recipe, source.sha256, *parts)
+
+    def _pinned(self, name: str, key: str) -> str:
+        if (pin := self.locked["artifacts"].get(name)) is None:
+            raise Refusal(f"The lock file has no {name}.", "This run would add it to the stack.", REWRITE)
+        if name == "proof" and pin["key"] != key:  # it has to fit this release's judge, and no job uses it
+            return key
+        self.pins[f"{name}-{pin['key']}"] = pin["sha256"]
+        return str(pin["key"])
+
+
+def _pinned_settings(settings: Settings, locked: Mapping[str, Any]) -> Settings:
+    """Where the variables leave a version open, a later release might choose another."""
+    names = () if settings["python_env"] else ("python", "pytorch", "tensorflow", "mxnet", "torchvision")
+    found = {f"{name}_version": locked["versions"].get(name, "").partition("+")[0] for name in names}
+    found["hpcx_sha256"] = locked["artifacts"].get("hpcx", {}).get("source", {}).get("sha256", "")
+    return {name: settings[name] or value for name, value in found.items()}
 
 
 def _require(versions: Mapping[str, str]) -> dict[str, str]:

@@ -57,8 +57,12 @@ class Store:
         files = sorted(self.root.glob("sources/*"), key=lambda file: sha256[:12] not in file.name)
         return next((file for file in files if self.holds(f"sources/{file.name}", sha256)), None)
 
-    def artifact(self, label: str) -> tuple[Path, str] | None:
-        """The archive and its SHA-256. One that is corrupt counts as absent, and is built again."""
-        manifest = self.read(f"artifacts/{label}.json")
-        name = f"artifacts/{label}.tar.gz"
-        return (self.root / name, manifest["sha256"]) if manifest and self.holds(name, manifest["sha256"]) else None
+    def artifact(self, label: str) -> str | None:
+        """Its SHA-256. One that is corrupt counts as absent, and is built again."""
+        sha256: str = (self.read(f"artifacts/{label}.json") or {}).get("sha256", "")
+        return sha256 if sha256 and self.holds(artifact_name(label, sha256), sha256) else None
+
+
+def artifact_name(label: str, sha256: str) -> str:
+    """With its digest, so that a second build never replaces one that a lock file pins."""
+    return f"artifacts/{label}-{sha256[:12]}.tar.gz"

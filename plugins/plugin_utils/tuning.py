@@ -9,25 +9,27 @@ from collections.abc import Sequence
 
 from ..module_utils.host.hardware import EFA, INFINIBAND
 from .membership import Member
-from .mpi_choice import Mpi
 from .settings import Settings
 
+# The kinds of MPI that take different variables, and their families.
+FLAVOURS = {"mpich": "mpich", "mpich-wheel": "mpich", "openmpi": "openmpi", "hpcx": "openmpi"}
 
-def for_mpi(mpi: Mpi, settings: Settings, members: Sequence[Member], own: Sequence[Member]) -> dict[str, str]:
+
+def for_mpi(flavour: str, settings: Settings, members: Sequence[Member], own: Sequence[Member]) -> dict[str, str]:
     """`own` are the members that read these: one, or all that share a prefix."""
-    fabrics = {each["fabric"] for each in members}
-    found = _mpich(mpi, settings, fabrics) if mpi.family == "mpich" else _open_mpi(mpi, settings, fabrics)
+    family, fabrics = FLAVOURS[flavour], {each["fabric"] for each in members}
+    found = _mpich(flavour, settings, fabrics) if family == "mpich" else _open_mpi(flavour, settings, fabrics)
     if interfaces := _interfaces(settings, members):
         # UCX would otherwise try docker0 as well. With a fabric, naming the Ethernet device would rule the fabric out.
         found |= {"UCX_NET_DEVICES": ",".join(interfaces)} if fabrics == {"none"} else {}
         found |= {} if interfaces[1:] else {"FI_TCP_IFACE": interfaces[0]}
-        if mpi.family == "openmpi":
+        if family == "openmpi":
             included = ",".join(sorted({each["network"] for each in members}) if interfaces[1:] else interfaces)
             found |= {f"{part}_tcp_if_include": included for part in ("OMPI_MCA_btl", "OMPI_MCA_oob", "PRTE_MCA_oob")}
         elif len({each["interface"] for each in own}) == 1:
             # Without this, Hydra's remote end calls the launcher by a host name that it may not know.
             found["HYDRA_IFACE"] = own[0]["interface"]
-    return found | (_ports(mpi, *settings["port_range"]) if settings["port_range"] else {})
+    return found | (_ports(family, *settings["port_range"]) if settings["port_range"] else {})
 
 
 def for_pytorch(settings: Settings, members: Sequence[Member]) -> dict[str, str]:
@@ -45,28 +47,28 @@ def _interfaces(settings: Settings, members: Sequence[Member]) -> list[str]:
     return sorted({each["interface"] for each in members}) if members[1:] or settings["interface"] else []
 
 
-def _mpich(mpi: Mpi, settings: Settings, fabrics: set[str]) -> dict[str, str]:
+def _mpich(flavour: str, settings: Settings, fabrics: set[str]) -> dict[str, str]:
     """The wheel takes UCX unless told. EFA is libfabric's, and with UCX the ranks hang under Slurm 24.11's pmi2."""
     needs_libfabric = fabrics == {EFA} or settings["launcher"] == "slurm"
-    return {"MPIR_CVAR_CH4_NETMOD": "ofi"} if mpi.recipe == "mpich-wheel" and needs_libfabric else {}
+    return {"MPIR_CVAR_CH4_NETMOD": "ofi"} if flavour == "mpich-wheel" and needs_libfabric else {}
 
 
-def _open_mpi(mpi: Mpi, settings: Settings, fabrics: set[str]) -> dict[str, str]:
+def _open_mpi(flavour: str, settings: Settings, fabrics: set[str]) -> dict[str, str]:
     # It would cut node1.example.org down to node1, which neither ssh's settings nor /etc/hosts know.
     found = dict.fromkeys(("OMPI_MCA_orte_keep_fqdn_hostnames", "PRTE_MCA_prte_keep_fqdn_hostnames"), "1")
     if settings["user"] == "root":
         found |= dict.fromkeys(("OMPI_ALLOW_RUN_AS_ROOT", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM"), "1")
-    if mpi.recipe == "hpcx":
+    if flavour == "hpcx":
         # HPC-X pins each rank to one core, and with it all of PyTorch's threads and data loaders.
         found |= dict.fromkeys(("OMPI_MCA_hwloc_base_binding_policy", "PRTE_MCA_hwloc_default_binding_policy"), "none")
-    if mpi.recipe == "hpcx" and fabrics != {INFINIBAND}:
+    if flavour == "hpcx" and fabrics != {INFINIBAND}:
         # These collectives need a Mellanox card; and HPC-X's `btl = self` leaves no way if UCX declines.
         found |= {"OMPI_MCA_coll_hcoll_enable": "0", "OMPI_MCA_coll_ucc_enable": "0", "OMPI_MCA_btl": "^openib,uct,ofi"}
     return found
 
 
-def _ports(mpi: Mpi, low: int, high: int) -> dict[str, str]:
-    if mpi.family == "mpich":
+def _ports(family: str, low: int, high: int) -> dict[str, str]:
+    if family == "mpich":
         found = dict.fromkeys(("MPIEXEC_PORT_RANGE", "MPIR_CVAR_CH3_PORT_RANGE"), f"{low}:{high}")
     else:
         # mpirun listens on every port that it is given, so the ranks need others.

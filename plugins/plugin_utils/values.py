@@ -13,7 +13,7 @@ from typing import Any
 import yaml
 from ansible.module_utils.parsing.convert_bool import boolean
 
-from ..module_utils.paths import within
+from ..module_utils.paths import nearest, within
 
 Reader = Callable[[Any], Any]
 _SYSTEM_FOLDERS = ("/bin", "/boot", "/dev", "/etc", "/lib", "/lib64", "/proc", "/run", "/sbin", "/sys", "/tmp")
@@ -153,6 +153,33 @@ def folder(value: Any) -> str:
 def location(value: Any) -> str:
     """A URL, or a folder on the controller."""
     return text(value).rstrip("/") if "://" in text(value) else f"file://{folder(value)}"
+
+
+def public_location(value: Any) -> str:
+    if re.match(r"[^/]*//[^/]*@|.*\?", found := location(value)):
+        raise Unfit("It has a password or a query, and every host's receipt shows it.", "Use ~/.netrc instead.")
+    return found
+
+
+def store_url(value: Any) -> str:
+    typed = matching(r"(?i)(s3|https?)://[^\s/?#]+[^\s?#]*", "s3://bucket/folder or https://server/folder")(value)
+    scheme, _, rest = str(typed).rstrip("/").partition(":")
+    return f"{scheme.lower()}:{rest}"
+
+
+def report_file(value: Any) -> str:
+    """The JSON file, whichever of the two was named."""
+    path = re.sub(r"(?i)\.(json|html?)$", "", folder(value)) + ".json"
+    place = nearest(os.path.dirname(path))
+    if os.path.isdir(folder(value)) or not (place.is_dir() and os.access(place, os.W_OK)):
+        raise Unfit(f"It is a folder, or this user cannot make a file in {place}.", "Name a file such as report.json.")
+    return path
+
+
+def generation(value: Any) -> str:
+    """Its name, its folder or its env.sh."""
+    typed = matching(r"(/\S+/generations/)?[0-9a-f]{12}(/|/env\.sh)?", "a folder under generations, in quotes")(value)
+    return str(re.findall(r"[0-9a-f]{12}", typed)[-1])
 
 
 def prefix(value: Any) -> str:

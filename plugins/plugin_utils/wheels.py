@@ -16,6 +16,7 @@ from ..module_utils import digests
 from ..module_utils.errors import Refusal
 from ..module_utils.listing import some
 from . import catalog, compatibility, pip, requirements
+from .depot import Depot
 from .requirements import Wish, wheel_name
 from .resolution import Resolution
 from .store import Store
@@ -80,9 +81,10 @@ class Wheels:
         self._store.write(f"locks/{request.key}.json", lock)
         return lock
 
-    def fetch(self, request: Request, lock: Lock) -> None:
-        """Get again whichever of the locked wheels the store has lost."""
+    def fetch(self, request: Request, lock: Lock, depot: Depot | None = None) -> None:
+        """Get again whichever of the locked wheels the store has lost, unless hosts find them in `depot`."""
         lost = [each for each in lock["wheels"] if not self._store.holds(f"wheels/{each['file']}", each["sha256"])]
+        lost = [each for each in lost if not (depot and depot.has(f"wheels/{each['file']}"))]
         if not lost:
             return
         self._say(f"Downloading {len(lost)} locked wheels")

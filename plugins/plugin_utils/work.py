@@ -11,7 +11,9 @@ from ..module_utils.stack.built_for import MODULES
 from ..module_utils.stack.package import Package
 from . import catalog
 from .fleet import Host
+from .lockfile import REWRITE
 from .stack import Stack
+from .store import artifact_name
 
 _WHEEL_MEGABYTES = {False: 250, True: 3500}  # PyTorch and what it needs, without and with CUDA, until the lock tells
 _UNPACKED = {False: 5, True: 2.5}  # an environment with its compiled files, against its wheels
@@ -38,6 +40,12 @@ class Work:
         return "cuda" not in package.options or bool(self.cuda_home())
 
     @property
+    def pinned(self) -> dict[str, str]:
+        """What it needs of the files that only the lock vouches for, by their names in the store."""
+        pins = ((each.label, self.stack.pins.get(each.label)) for each in self.to_install)
+        return {**{artifact_name(label, sha256): sha256 for label, sha256 in pins if sha256}, **self._archive()}
+
+    @property
     def tools(self) -> list[catalog.Source]:
         """Build programs that come as wheels, because the distribution has none or may not be asked."""
 
@@ -54,6 +62,7 @@ class Work:
 
     def check_packages(self) -> None:
         if self.host.settings["manage_packages"]:
+            self._check_archive()
             return
         needs_compiler = self.to_build and "PATH" not in self.stack.platform["modules"]
         needs = self.stack.needs(self.to_build) - {*catalog.TOOLS, *(() if needs_compiler else ["compiler"])}
@@ -93,6 +102,9 @@ class Work:
     def to_dict(self) -> dict[str, Any]:
         sources = [*(self.stack.sources[each.label] for each in self.to_build if each.source), *self.tools]
         return {
+            "origin": {name: self.host.settings[name] for name in ("store", "store_url")},
+            "pins": self.stack.pins,
+            "archive": self._archive(),
             "sources": [asdict(source) for source in sources],
             "builder": {
                 "jobs": self.host.settings["build_jobs"],
@@ -104,6 +116,19 @@ class Work:
             "programs": self._stage(self.stack.programs),
             "environment": self._environment(),
         }
+
+    def _archive(self) -> dict[str, str]:
+        """The distribution's packages, if they are to come from the store."""
+        archive = self.stack.locked.get("packages")
+        is_needed = archive and self.host.settings["offline"] and self.missing_packages
+        return {archive["file"]: archive["sha256"]} if archive and is_needed else {}
+
+    def _check_archive(self) -> None:
+        held = (self.stack.locked.get("packages") or {}).get("names", ())
+        if self.host.settings["offline"] and (lacking := [name for name in self.missing_packages if name not in held]):
+            cause = "rankzero_offline is on, and the lock file has no such package."
+            remedy = f"Install them yourself. Or: {REWRITE}"
+            raise Refusal(f"The stack needs the packages {' '.join(lacking)}.", cause, remedy, self.host.name)
 
     def _missing(self, needs: set[str]) -> list[str]:
         return [name for name in self.stack.package_names(needs) if name in self.host.facts["missing_packages"]]
@@ -118,7 +143,7 @@ class Work:
         return {
             "path": self.stack.environment.path,
             "interpreter": self.stack.environment.options["interpreter"],
-            "wheels": {each["file"]: each["sha256"] for each in self.stack.lock["wheels"]},
+            "wheels": {f"wheels/{each['file']}": each["sha256"] for each in self.stack.lock["wheels"]},
             "extensions": [each.path for each in self.stack.extensions],
             "user": self.stack.environment.options.get("user", ""),
             "own_sites": self.stack.own_python.get("sites", []),

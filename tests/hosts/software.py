@@ -101,7 +101,8 @@ def conda_files(path, *specs):
     def create(folder):
         options = ["--yes", "--quiet", "--no-rc", "--override-channels", "--channel", "conda-forge", "--always-copy"]
         places = ["--root-prefix", _CACHE / "mamba", "--prefix", folder, "--relocate-prefix", path]
-        check([find_micromamba(), "create", *options, *places, *specs])
+        # Two at once in one root prefix can fail without a word.
+        check(["flock", _CACHE / "mamba.lock", find_micromamba(), "create", *options, *places, *specs])
 
     return cached("conda", [path, *specs], create)
 

@@ -54,10 +54,10 @@ def changes(done):
     return sum(map(int, counts))
 
 
-def proven(done):
-    """The output of a playbook that ended in a full proof."""
+def proven(done, result="proven"):
+    """The output of a playbook that ended in a proof."""
     assert done.returncode == 0, done.stdout + done.stderr
-    assert "Result: proven." in done.stdout, done.stdout
+    assert f"Result: {result}." in done.stdout, done.stdout
     return done.stdout
 
 

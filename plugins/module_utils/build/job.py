@@ -7,6 +7,7 @@ only through descriptors. A job is alive while its lock is held, so a reboot rea
 from __future__ import annotations
 
 import fcntl
+import json
 import os
 import pwd
 import re
@@ -18,10 +19,11 @@ from typing import IO, Any, NoReturn
 
 from .. import digests
 from ..stack.package import Package
+from . import compiler_cache
 from .recipes.table import RECIPES
 from .workshop import STEP_MARK, Builder, BuildError, Workshop
 
-_PROGRESS = re.compile(rb"(?m)^" + STEP_MARK.encode() + rb"(.*)$|^\s*\[ *(\d+%)\]")
+_PROGRESS = re.compile(rb"(?m)^" + STEP_MARK.encode() + rb"(.*)$|^\s*\[ *(\d+)(?:%|/([1-9]\d*))\]")
 
 
 def build_user() -> str:
@@ -43,7 +45,7 @@ class Job:
         self._folder = Path(folder(prefix), label)
         self._log = self._folder / "build.log"
         self._artifact = self._folder / "artifact.tar.gz"
-        self._built = self._folder / "sha256"
+        self._built = self._folder / "result.json"
 
     def state(self) -> str:
         """absent, running, built or failed."""
@@ -90,7 +92,7 @@ class Job:
             "progress": self._progress() if state == "running" else "",
             "log": str(self._log),
             "artifact": str(self._artifact),
-            "sha256": self._built.read_text() if state == "built" else "",
+            **(json.loads(self._built.read_text()) if state == "built" else {}),
         }
 
     def remove(self) -> None:
@@ -101,7 +103,8 @@ class Job:
         with self._log.open("rb") as log:
             for line in log:
                 if found := _PROGRESS.match(line):
-                    step, percentage = (found[1], b"") if found[1] else (step, found[2])
+                    step = found[1] or step
+                    percentage = b"" if found[1] else b"%d%%" % (100 * int(found[2]) // int(found[3] or 100))
         return os.fsdecode(step + b" " + percentage).strip()
 
     def _supervise(self, workshop: Workshop, log: IO[bytes]) -> NoReturn:
@@ -114,10 +117,11 @@ class Job:
                 with self._artifact.open("wb") as artifact:
                     if (worker := os.fork()) == 0:
                         _work(workshop, artifact)
-                    status = os.waitstatus_to_exitcode(os.waitpid(worker, 0)[1])
-                if status == 0:
-                    draft = self._folder / "sha256.new"
-                    draft.write_text(digests.of_file(self._artifact))
+                    _, ending, usage = os.wait4(worker, 0)
+                if (status := os.waitstatus_to_exitcode(ending)) == 0:
+                    cost = {"cpu_seconds": usage.ru_utime + usage.ru_stime, **compiler_cache.counts(workshop.work)}
+                    draft = self._folder / "result.new"
+                    draft.write_text(json.dumps({"sha256": digests.of_file(self._artifact), "cost": cost}))
                     draft.rename(self._built)
                 elif status < 0:
                     os.write(2, f"error: the build was killed by signal {-status}\n".encode())

@@ -14,6 +14,7 @@ from typing import IO, Union
 from .. import elf
 from ..loader import trace
 from ..stack.package import Package
+from . import compiler_cache
 from .fixes import Edit
 
 STEP_MARK = "==> "
@@ -39,6 +40,7 @@ class Builder:
 class Workshop:
     def __init__(self, package: Package, work: Path, source: Path, ccache: str, builder: Builder) -> None:
         self.package, self.work, self.source, self.cuda_home = package, work, source, builder.cuda_home
+        self._ccache = ccache, builder.ccache_size
         self.destdir = work / "stage"
         self.stage = self.destdir / package.path.lstrip("/")
         memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
@@ -55,13 +57,11 @@ class Workshop:
             "MAKEFLAGS": f"-j{self.jobs}",
             "MAX_JOBS": str(self.jobs),
             "PIP_CONFIG_FILE": os.devnull,
-            "CCACHE_DIR": ccache,
-            "CCACHE_BASEDIR": str(work),
-            "CCACHE_MAXSIZE": builder.ccache_size,
         }
 
     def make(self, recipe: Callable[[Workshop], None], artifact: IO[bytes]) -> None:
         os.chdir(self.work)
+        self._environment |= compiler_cache.environment(*self._ccache, self.work, self.package.uses)
         self.stage.mkdir(parents=True)
         self.step(f"building {self.package.name} {self.package.version} as uid {os.getuid()}")
         recipe(self)

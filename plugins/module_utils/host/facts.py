@@ -7,33 +7,67 @@ import os
 import platform
 import pwd
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
 from .. import digests
 from ..build import job
 from ..journal import preparation, store
-from ..loader import cache
+from ..loader import cache, survey
 from ..paths import escape
 from ..scan.copies import find_copies
-from ..stack import hpcx, receipt, trees
+from ..stack import ground, health, hpcx, receipt, trees
 from . import accounts, adoptable, disks, hardware, network, own_python, platforms, slurm, toolchains
 
 _FAMILIES = ("libmpi", "libproto")
 _CPU_FEATURES = ("avx", "f16c", "fma")
+# Of the kernel's flags, those that a compiler may use unasked: on x86_64, and on aarch64.
+_INSTRUCTIONS = re.compile(
+    r"pni|ssse3|sse4\w+|popcnt|abm|movbe|bmi\d|adx|f16c|fma4?|xop|avx\w*|amx\w+|gfni|v?aes|v?pclmulqdq|sha\w+"
+    r"|atomics|crc32|fphp|fcma|jscvt|i?lrcpc|asimd\w+|sve\w*|sme\w*|bf16|i8mm"
+)
 _FOLDERS = ("mpich_libfabric", "mpich_ucx", "mpich_slurm")
 _AWS_LIBRARIES = ("/opt/amazon/efa/lib*/libfabric.so*", "/opt/amazon/ofi-nccl/lib*/**/libnccl-net*.so")
 
 
-def gather(settings: Mapping[str, Any], connecting_user: str) -> dict[str, Any]:
+def of_member(settings: Mapping[str, Any], present: Collection[str]) -> dict[str, Any]:
+    """Enough to refresh the cluster, or to roll back. `present` are the hosts of this run, who speak for themselves."""
+    prefix = settings["prefix"]
+    account = accounts.describe(settings["user"], settings["manage_user"], settings["activation"] != "module")
+    disks.check_prefix(prefix)
+    if active := receipt.read(prefix):
+        active["members"] = [each for each in active["members"] if each["name"] not in present]
+    is_system = settings["activation"] == "system"
+    return {
+        "cores": len(os.sched_getaffinity(0)),
+        "gpus": hardware.gpus(),
+        "fabric": hardware.fabric(),
+        "account": account,
+        "as_root": os.geteuid() == 0,
+        "highest_memlock": accounts.highest_memlock() if settings["manage_limits"] else "",
+        **network.address(settings["interface"]),
+        "sshd": network.ssh_server(),
+        "has_key": os.path.exists(ground.key_file(prefix)),
+        "public_key": ground.public_key(prefix, settings["user"]),
+        "prefix_identity": disks.identity(prefix),
+        "system_bashrc": next((file for file in ("/etc/bash.bashrc", "/etc/bashrc") if os.path.exists(file)), ""),
+        "stale_cache": is_system and bool(survey.take(cache.entries()).stale_reasons),
+        "receipt": active,
+        "receipt_sha256": digests.of_file(receipt.path(prefix)) if active else "",
+        "previous_damage": health.damage(active["previous"]) if active and active["previous"] else "",
+        "interrupted": preparation.pending(),
+    }
+
+
+def gather(settings: Mapping[str, Any], present: Collection[str], connecting_user: str) -> dict[str, Any]:
     release, arch, prefix = _release(), platform.machine(), settings["prefix"]
     distribution = platforms.find(release, arch)
-    account = accounts.describe(settings["user"], settings["manage_user"], settings["activation"] != "module")
+    member = of_member(settings, present)
+    account = member["account"]
     present_user = connecting_user if account["uid"] is None else account["name"]
-    disks.check_prefix(prefix)
     modules = toolchains.module_environment(present_user, settings["build_modules"])
-    adopted, gpus = _adopted(settings), hardware.gpus()
+    adopted, instructions = _adopted(settings), _instructions()
     python = own_python.describe(settings["python_env"], present_user, prefix)
     places = {
         "prefix": prefix,
@@ -43,41 +77,31 @@ def gather(settings: Mapping[str, Any], connecting_user: str) -> dict[str, Any]:
         "transfers": pwd.getpwnam(connecting_user).pw_dir,
     }
     return {
+        **member,
         # Hosts that agree in these share their builds.
         "platform": {
             "release": release,
             "arch": arch,
             "glibc": platform.libc_ver()[1],
             "gcc": toolchains.gcc(modules) or distribution.gcc,
-            "cpu": sorted(set(_CPU_FEATURES) & set(Path("/proc/cpuinfo").read_text().split())),
+            "cpu": [name for name in _CPU_FEATURES if name in instructions],
             "modules": modules,
             "adopted": adopted,
             "own_python": python,
         },
+        "instructions": instructions,
         "own_python_owner": Path(python["site"]).owner() if python else "",
         "cmake": toolchains.cmake(modules),
-        "cores": len(os.sched_getaffinity(0)),
-        "gpus": gpus,
         "gpu_hardware": hardware.has_gpu_hardware(),
         "cuda_toolkits": toolchains.cuda_toolkits(settings["cuda_home"], modules),
-        "fabric": hardware.fabric(),
         "aws_libraries": _folders_of(_AWS_LIBRARIES),
         "missing_folders": [name for name in _FOLDERS if settings[name] and not os.path.isdir(settings[name])],
         "pmi_plugins": slurm.pmi_plugins({**settings, "user": present_user}) if settings["launcher"] == "slurm" else [],
-        "account": account,
         "home_identity": disks.identity(os.path.dirname(account["home"])),
-        "as_root": os.geteuid() == 0,
-        "highest_memlock": accounts.highest_memlock() if settings["manage_limits"] else "",
-        **network.address(settings["interface"]),
-        "sshd": network.ssh_server(),
         "room": {place: disks.room(path) for place, path in places.items()},
-        "prefix_identity": disks.identity(prefix),
         "missing_packages": preparation.missing_packages(platforms.every_package_name(distribution)),
-        "system_bashrc": next((file for file in ("/etc/bash.bashrc", "/etc/bashrc") if os.path.exists(file)), ""),
-        "receipt": receipt.read(prefix),
-        "receipt_sha256": digests.of_file(receipt.path(prefix)) if os.path.exists(receipt.path(prefix)) else "",
         "installed": [tree for tree in glob.glob(f"{prefix}/pkgs/*") if not trees.damage(tree)],
-        "interrupted": preparation.pending(),
+        "generations": [tree for tree in glob.glob(f"{prefix}/generations/*") if not trees.damage(tree)],
         "building": job.known(prefix),
         "cached": {
             escape(os.path.realpath(entry.path)): entry.soname
@@ -86,6 +110,11 @@ def gather(settings: Mapping[str, Any], connecting_user: str) -> dict[str, Any]:
         },
         "scan": find_copies(present_user, prefix, settings["purge_paths"]).to_dict(),
     }
+
+
+def _instructions() -> list[str]:
+    flags = re.findall(r"(?m)^(?:flags|Features)\s*:(.*)", Path("/proc/cpuinfo").read_text())
+    return sorted(filter(_INSTRUCTIONS.fullmatch, "".join(flags[:1]).split()))
 
 
 def _release() -> str:

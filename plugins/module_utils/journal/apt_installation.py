@@ -37,6 +37,7 @@ class AptInstallation(Step):
     upgraded: dict[str, debs.Saved]  # as they were
     configured: list[str]  # new packages whose conffiles were there already
     automatic: list[str] = field(default_factory=list)  # known once apt has ended
+    source: list[str] = field(default_factory=list)  # apt's options for other sources than the host's
 
     def describe(self) -> str:
         return f"{some(self.wanted)} ({len(self.versions)} packages in all)"
@@ -47,7 +48,7 @@ class AptInstallation(Step):
     def apply(self, record: Record) -> None:
         for package in dpkg.named(self.upgraded, dpkg.packages()):
             debs.save(package, record.make_slot())
-        call([*_INSTALL, *_SETTINGS, *self.wanted], env=dpkg.QUIET)
+        call([*_INSTALL, *_SETTINGS, *self.source, *self.wanted], env=dpkg.QUIET)
         self.automatic = sorted(dpkg.automatic(dpkg.packages()).intersection(self.versions))
         record.save()
 
@@ -111,29 +112,32 @@ def missing(names: Sequence[str]) -> list[str]:
     return [name for name in names if name not in provided]
 
 
-def plan(names: list[str]) -> AptInstallation:
+def plan(names: list[str], source: list[str]) -> AptInstallation:
     """Also downloads the packages, so that what the network can spoil comes before the first change."""
     known = dpkg.packages()
     dpkg.require_unlocked()
     dpkg.require_sound(known)
-    download = [*_INSTALL, *_SETTINGS, "--download-only", *names]
+    download = [*_INSTALL, *_SETTINGS, *source, "--download-only", *names]
     if commands.run(download, env=dpkg.QUIET).returncode:  # the lists are missing or out of date
-        update = commands.run(["apt-get", "update"], env=dpkg.QUIET)
+        update = commands.run(["apt-get", *source, "update"], env=dpkg.QUIET)
         if (done := commands.run(download, env=dpkg.QUIET)).returncode:
             if is_disk_full(done.stderr):
                 raise failure("apt-get", done.stderr)
             raise Refusal(
                 f"apt cannot install {some(names)} without removing anything.",
                 " ".join((update.stderr + done.stdout[-600:] + done.stderr).split())[-1500:],
-                "Check the host's apt sources and network, or install these packages yourself.",
+                "Write the lock anew on a host that is as up to date as this one."
+                if source
+                else "Check the host's apt sources and network, or install these packages yourself.",
             )
-    planned = _PLANNED.findall(call([*_INSTALL, *_SETTINGS, "--simulate", *names], env=dpkg.QUIET))
+    planned = _PLANNED.findall(call([*_INSTALL, *_SETTINGS, *source, "--simulate", *names], env=dpkg.QUIET))
     versions = {f"{name}:{arch}": version for name, version, arch in planned}
     return AptInstallation(
         names,
         versions,
         upgraded={package.key: debs.describe(package) for package in dpkg.named(versions, known)},
         configured=[key for key in versions if key in known and known[key].state == "config-files"],
+        source=source,
     )
 
 
@@ -141,7 +145,8 @@ def in_the_way(step: AptInstallation) -> Displacement | None:
     """What nobody owns but these packages list: dpkg would overwrite such files, and later delete such folders."""
     choices = [f"{key.removesuffix(':all')}={version}" for key, version in step.versions.items()]
     found: set[str] = set()
-    for source, name in _SOURCE.findall(call(["apt-get", "download", "--print-uris", *choices])) if choices else []:
+    listing = call(["apt-get", *step.source, "download", "--print-uris", *choices]) if choices else ""
+    for source, name in _SOURCE.findall(listing):
         deb = unquote(source.removeprefix("file:")) if source.startswith("file:") else f"{_archives()}{name}"
         found.update(filter(os.path.lexists, debs.contents(deb)))
     names = {os.path.basename(path) for path in found}

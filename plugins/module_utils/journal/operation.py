@@ -33,13 +33,13 @@ _KINDS = {step.KIND: step for step in _STEPS}
 
 
 @contextlib.contextmanager
-def opened(*, read_only: bool) -> Iterator[Journal]:
+def opened(*, read_only: bool, name: str = "") -> Iterator[Journal]:
     """The journal, locked unless read-only. What the system refuses comes out as a `Refusal`."""
     journal = Journal(_KINDS)
     try:
         with (
             explaining(f"The work in {FOLDER}"),
-            contextlib.nullcontext(journal.read()) if read_only else journal.locked(),
+            contextlib.nullcontext(journal.read()) if read_only else journal.locked(name),
         ):
             yield journal
     except Refusal as refusal:

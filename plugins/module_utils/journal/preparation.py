@@ -37,15 +37,24 @@ def pending() -> bool:
         return journal.pending()
 
 
-def prepare(packages: Sequence[str], trees: Sequence[str], accounts: Sequence[Step] = ()) -> bool:
-    """Finish an interrupted operation, and add what is missing. Returns whether it did any of that."""
+def prepare(
+    packages: Sequence[str],
+    trees: Sequence[str],
+    accounts: Sequence[Step] = (),
+    source: Sequence[str] = (),
+    name: str = "",
+) -> bool:
+    """Finish an interrupted operation, and add what is missing. Returns whether it did any of that.
+
+    `source` points the package manager elsewhere, and `name` stands for the host's in a new journal.
+    """
     for tree in trees:
         places.require_expendable(tree)
     missing_packages(packages)
-    with operation.opened(read_only=False) as journal:
+    with operation.opened(read_only=False, name=name) as journal:
         recovered = operation.recover(journal)
         steps = [*accounts, *_tree_steps(journal, trees)]
-        installation = _installation(missing_packages(packages))
+        installation = _installation(missing_packages(packages), list(source))
         if recovered or steps or installation:
             operation.start(journal)
             if recovered or installation:
@@ -55,12 +64,12 @@ def prepare(packages: Sequence[str], trees: Sequence[str], accounts: Sequence[St
     return bool(recovered or steps or installation)
 
 
-def _installation(names: list[str]) -> list[Step]:
+def _installation(names: list[str], source: list[str]) -> list[Step]:
     if not names:
         return []
     if not dpkg.manages_host():
-        return [rpms.DnfInstallation(names, rpms.installed())]
-    step = apt_installation.plan(names)
+        return [rpms.DnfInstallation(names, rpms.installed(), source=source)]
+    step = apt_installation.plan(names, source)
     displacement = apt_installation.in_the_way(step)
     return [displacement, step] if displacement else [step]
 

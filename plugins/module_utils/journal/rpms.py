@@ -91,6 +91,7 @@ class DnfInstallation(Step):
     wanted: list[str]
     before: dict[str, str]  # as in `RpmRemoval.packages`
     added: dict[str, str] | None = None  # known once dnf has ended
+    source: list[str] = field(default_factory=list)  # dnf's arguments for files in place of its repositories
 
     def describe(self) -> str:
         return some(self.wanted)
@@ -100,7 +101,8 @@ class DnfInstallation(Step):
 
     def apply(self, record: Record) -> None:
         try:
-            call(["dnf", "install", "--assumeyes", "--setopt=install_weak_deps=False", "--nobest", *self.wanted])
+            options = ["--assumeyes", "--setopt=install_weak_deps=False", "--nobest"]
+            call(["dnf", "install", *options, *(self.source or self.wanted)])
         finally:
             self.added = self._added()
             record.save()

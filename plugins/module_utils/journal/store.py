@@ -102,7 +102,7 @@ class Journal:
         return self
 
     @contextlib.contextmanager
-    def locked(self) -> Iterator[Journal]:
+    def locked(self, name: str = "") -> Iterator[Journal]:
         os.makedirs(self.folder, 0o755, exist_ok=True)
         lock = os.open(f"{self.folder}/lock", os.O_RDWR | os.O_CREAT, 0o600)
         try:
@@ -118,7 +118,8 @@ class Journal:
             for folder in (self.steps, self.quarantine):
                 os.makedirs(folder, 0o700, exist_ok=True)
             if not self.host:
-                self.host = re.sub(r"[^\w-]", "-", socket.gethostname().split(".")[0]) + "." + secrets.token_hex(3)
+                name = name or re.sub(r"[^\w-]", "-", socket.gethostname().split(".")[0])
+                self.host = f"{name}.{secrets.token_hex(3)}"
                 write(self._header, json.dumps({"format": FORMAT, "host": self.host}).encode(), 0o644)
             yield self
         finally:

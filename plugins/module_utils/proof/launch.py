@@ -10,14 +10,14 @@ from ..errors import Refusal
 from ..host import accounts
 from ..listing import some
 from ..logs.diagnosis import diagnose_text
-from ..stack import receipt
+from ..stack import receipt, sessions
 from . import clusters, faults, judge, pairs, preflight, table, transport
 from .runner import Outcome, Runner
 
 
 def prove(settings: Mapping[str, Any], here: str, hosts: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
     """`hosts` has the `slots`, `mpi_library` and `ucx_folder` of each of the inventory's hosts that takes part."""
-    active = receipt.require(settings["prefix"])
+    active = receipt.to_prove(settings, here)
     if os.geteuid() == 0:
         accounts.highest_memlock()  # this host's ranks pass through no login that would raise it
     with clusters.opened(active, settings, here, {name: host["slots"] for name, host in hosts.items()}) as cluster:
@@ -45,8 +45,8 @@ class _Run:
         stacks: Mapping[str, Mapping[str, Any]],
     ) -> None:
         self._cluster, self._active, self._settings, self._surveys = cluster, active, settings, surveys
-        self._programs = f"{settings['prefix']}/current/proof"
-        self._runner = Runner(cluster, settings["prefix"], settings["proof_timeout"])
+        self._programs = f"{active['entrance']}/current/proof"
+        self._runner = Runner(cluster, active["entrance"], settings["proof_timeout"])
         self._fabrics = {
             name: facts["fabric"] if settings["fabric"] == "auto" else settings["fabric"]
             for name, facts in surveys.items()
@@ -104,7 +104,10 @@ class _Run:
             return self._runner.mpi(slots, [f"{self._programs}/allreduce"])
         script = [f"{self._programs}/ranks.py", proof.program, proof.device]
         if proof.program != "torchrun":
-            return self._runner.mpi(slots, ["python", *script])
+            # A launcher hands on this host's paths, and one of another platform would fall back on its active ones.
+            command = ["python", *script]
+            tried = sessions.with_stack(self._active["entrance"], command)
+            return self._runner.mpi(slots, tried if self._active["is_trial"] else command)
         ports = self._settings["port_range"] or [self._surveys[next(iter(slots))]["free_port"]]
         return self._runner.torchrun(slots, ports[-1], script)
 

@@ -22,8 +22,8 @@ _CHOOSERS = {
 
 
 def survey(cluster: Cluster, active: Mapping[str, Any], here: str) -> Surveys:
-    prefix = active["settings"]["prefix"]
-    found = faults.on_each(cluster, list(cluster.slots), hardware.survey, [f"{prefix}/env.sh"], list(_CHOOSERS))
+    script = f"{active['entrance']}/env.sh"
+    found = faults.on_each(cluster, list(cluster.slots), hardware.survey, [script], list(_CHOOSERS))
     machines: dict[str, str] = {}
     limits = {each["name"]: each["memlock"] for each in active["members"] if each["name"] != here}
     for host, facts in found.items():

@@ -35,8 +35,8 @@ class Outcome:
 
 
 class Runner:
-    def __init__(self, cluster: Cluster, prefix: str, seconds: int) -> None:
-        self._cluster, self._prefix, self._seconds = cluster, prefix, seconds
+    def __init__(self, cluster: Cluster, entrance: str, seconds: int) -> None:
+        self._cluster, self._entrance, self._seconds = cluster, entrance, seconds
 
     def mpi(self, slots: Mapping[str, int], command: Sequence[str]) -> Outcome:
         return self._run(self._cluster.launch(slots, self._watched(command)))
@@ -48,7 +48,7 @@ class Runner:
 
         def on(number: int, host: str) -> Outcome:
             command = self._watched([*torchrun, f"--node_rank={number}", f"--nproc_per_node={slots[host]}", *script])
-            return self._run(self._cluster.on(host, sessions.with_stack(self._prefix, command)))
+            return self._run(self._cluster.on(host, sessions.with_stack(self._entrance, command)))
 
         with ThreadPoolExecutor(len(slots)) as pool:
             outcomes = list(pool.map(on, range(len(slots)), slots))

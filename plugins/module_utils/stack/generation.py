@@ -9,6 +9,9 @@ from pathlib import Path
 
 from . import trees
 
+CONTENTS = "contents.json"  # its packages, of which not all have a link, and their versions
+VARIABLE = "RANKZERO_GENERATION"  # its env.sh sets this to its folder
+
 
 def write(tree: str, files: Mapping[str, str], links: Mapping[str, str]) -> bool:
     if not trees.damage(tree):

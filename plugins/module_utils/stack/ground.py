@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import shutil
 import tempfile
@@ -13,6 +14,7 @@ from typing import Any
 from .. import commands
 from ..errors import Refusal
 from ..host import accounts
+from ..host.package_archive import as_source
 from ..journal import preparation
 from ..journal.accounts import Account
 
@@ -22,9 +24,11 @@ def key_file(prefix: str) -> str:
     return f"{prefix}/ssh/id_ed25519"
 
 
-def public_key(prefix: str) -> str:
-    file = Path(f"{key_file(prefix)}.pub")
-    return " ".join(file.read_text().split()[:2]) if file.exists() else ""
+def public_key(prefix: str, user: str) -> str:
+    """Empty also for a key that a former job user has read, which has to be replaced."""
+    private, public = Path(key_file(prefix)), Path(f"{key_file(prefix)}.pub")
+    is_usable = private.exists() and public.exists() and private.owner() == user
+    return " ".join(public.read_text().split()[:2]) if is_usable else ""
 
 
 @dataclass(frozen=True)
@@ -34,15 +38,20 @@ class Ground:
     new_account: Mapping[str, Any]
     packages: Sequence[str]
     key: str  # none, kept or rotated
+    is_image: bool
 
     def is_prepared(self) -> bool:
         has_prefix = not self.prefix or os.path.isdir(f"{self.prefix}/pkgs")
         ready = has_prefix and accounts.exists(self.user) and not preparation.missing_packages(self.packages)
         return ready and not self._needs_key()
 
-    def prepare(self) -> bool:
+    def prepare(self, archives: Mapping[str, str]) -> bool:
+        """`archives` has the file to take the distribution's packages from, if any, and its SHA-256."""
         account = [Account(**self.new_account)] if self.new_account and not accounts.exists(self.user) else []
-        changed = preparation.prepare(self.packages, [self.prefix] if self.prefix else [], account)
+        with contextlib.ExitStack() as stack:
+            source = [word for each in archives.items() for word in stack.enter_context(as_source(*each))]
+            trees = [self.prefix] if self.prefix else []
+            changed = preparation.prepare(self.packages, trees, account, source, "image" if self.is_image else "")
         if self.prefix:
             Path(self.prefix, "pkgs").mkdir(exist_ok=True)
         if not self._needs_key():
@@ -51,11 +60,7 @@ class Ground:
         return True
 
     def _needs_key(self) -> bool:
-        if self.key != "kept":
-            return self.key == "rotated"
-        file = Path(key_file(self.prefix))
-        # One that a former job user has read is replaced.
-        return not (public_key(self.prefix) and file.exists() and file.owner() == self.user)
+        return self.key == "rotated" or (self.key == "kept" and not public_key(self.prefix, self.user))
 
     def _make_key(self) -> None:
         file = Path(key_file(self.prefix))

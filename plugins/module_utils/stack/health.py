@@ -1,61 +1,67 @@
-"""Checks that the active stack is whole, and that the job user's shells find it."""
+"""Checks that the active stack is whole, and that the job user's shells and the loader find it."""
 
 from __future__ import annotations
 
 import os
 import shutil
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from .. import digests, elf, shells
+from .. import digests, shells
 from ..errors import Refusal
 from ..host import disks, network
 from ..listing import some
 from ..paths import within
 from ..scan.disk import Disk
-from . import built_for, receipt, sessions, trees
+from . import built_for, linkage, receipt, sessions, trees
 
 _REPAIR = "Run rankzero.stack.site: it puts the stack back from the store."
-# Where the files are that link against MPI or protobuf.
-_BUILT = ("mpi", "protobuf", "proof")
-_BUILT_IN_PYTHON = ("/horovod/", "/torch_mpi/")
-# Network plugins load only where their hardware's libraries are installed, and HPC-X has many more of the kind.
-_OPTIONAL = ("/lib/mpich/", "/hpcx/")
+_SHOWN = ("user", "hosts", "settings", "platform", "generation", "folders", "versions", "mpi", "is_trial")
 
 
-def examine(prefix: str, name: str) -> dict[str, Any]:
+def examine(settings: Mapping[str, Any], name: str) -> dict[str, Any]:
     """`name` is this host's in the inventory."""
-    if os.path.exists(receipt.path(prefix)):
-        disks.check_owners(prefix)
-    active = receipt.require(prefix)
+    if os.path.exists(receipt.path(settings["prefix"])):
+        disks.check_owners(settings["prefix"])
+    active = receipt.to_prove(settings, name)
     member = _member(active, name)
-    _check_files(prefix, active)
+    _check_files(active)
     _check_extensions(active)
     ranks = sessions.job_environment(active)
-    if active["settings"]["activation"] == "module":
+    if active["settings"]["activation"] == "module" or active["is_trial"]:
         _check_commands(active, "environment after env.sh", ranks.get("PATH", ""))
     else:
-        for session in (shells.LOGIN, shells.SSH_COMMAND):
-            _check_commands(active, session, shells.environment(active["user"], session).get("PATH", ""))
+        _check_commands(active, shells.LOGIN, shells.environment(active["user"], shells.LOGIN).get("PATH", ""))
+        is_ssh = active["settings"]["launcher"] == "ssh"
+        remote = ranks if is_ssh else shells.environment(active["user"], shells.SSH_COMMAND)
+        _check_commands(active, shells.SSH_COMMAND, remote.get("PATH", ""))
+    if active["settings"]["activation"] == "system" and not active["is_trial"]:
+        linkage.check_cache(active)
+    linkage.check_files(active, ranks)
     mpi = active["folders"]["mpi"]
     return {
-        "receipt": active,
-        "member": name,
+        "receipt": {part: active[part] for part in _SHOWN},
         "slots": member["slots"],
-        # The loader and the kernel report real paths, and the prefix may lie behind a link.
-        "real_folders": {part: os.path.realpath(folder) for part, folder in active["folders"].items()},
-        "own_python": [os.path.realpath(active["own_python"]["path"])] if active["own_python"] else [],
         "mpi_library": active["mpi"]["library"] or os.path.realpath(f"{mpi}/lib/libmpi.so"),
         "ucx_folder": os.path.realpath(f"{mpi}/ucx/lib") if os.path.isdir(f"{mpi}/ucx") else "",
-        "in_cache": {soname: os.path.realpath(active["libraries"][soname]) for soname in active["cached"]},
-        "loader_environment": {each: ranks[each] for each in ("LD_LIBRARY_PATH", "LD_PRELOAD") if each in ranks},
-        "built_files": [file for file in _candidates(active["folders"]) if (read := elf.read(file)) and read.needed],
     }
+
+
+def damage(recorded: Mapping[str, Any]) -> str:
+    """What is in the way of returning to the stack of a receipt."""
+    found = [each for tree in (recorded["generation"], *recorded["folders"].values()) for each in trees.damage(tree)]
+    return next(iter(found), "") or (f"{recorded['mpi']['library']} has changed" if _mpi_changed(recorded) else "")
+
+
+def _mpi_changed(recorded: Mapping[str, Any]) -> bool:
+    adopted = recorded["mpi"]["library"]
+    return bool(adopted) and not (os.path.isfile(adopted) and digests.of_file(adopted) == recorded["mpi"]["sha256"])
 
 
 def _member(active: dict[str, Any], name: str) -> dict[str, Any]:
     members = {each["name"]: each for each in active["members"]}
-    if name not in active["hosts"]:
+    if active["hosts"] and name not in active["hosts"]:
         cause = "It was renamed or cloned, or two names in the inventory lead to one machine."
         raise Refusal(f"This host was set up as {some(active['hosts'])}.", cause, "Run rankzero.stack.site.")
     member: dict[str, Any] = members[name]
@@ -68,21 +74,21 @@ def _member(active: dict[str, Any], name: str) -> dict[str, Any]:
     return member
 
 
-def _check_files(prefix: str, active: dict[str, Any]) -> None:
+def _check_files(active: dict[str, Any]) -> None:
+    prefix = active["entrance"]
     for tree in (active["generation"], *active["folders"].values()):
         if found := trees.damage(tree):
             more = f", and {len(found) - 1} more" if found[1:] else ""
             raise Refusal(f"{found[0]}{more}.", "The stack's files were changed after it was installed.", _REPAIR)
     if os.path.realpath(f"{prefix}/current") != os.path.realpath(active["generation"]):
         raise Refusal(f"{prefix}/current is not {active['generation']}.", "The link was changed or removed.", _REPAIR)
-    adopted = active["mpi"]["library"]
-    if adopted and not (os.path.isfile(adopted) and digests.of_file(adopted) == active["mpi"]["sha256"]):
+    if _mpi_changed(active):
+        adopted = active["mpi"]["library"]
         cause = "It was upgraded or removed after the stack was built against it."
         raise Refusal(f"{adopted} has changed.", cause, "Run rankzero.stack.site: it rebuilds what depends on MPI.")
     hostfile, wanted = Path(prefix, "hostfile"), receipt.hostfile(active["members"], active["mpi"]["family"])
-    if active["settings"]["launcher"] == "ssh" and not (
-        hostfile.is_file() and hostfile.read_bytes() == wanted.encode()
-    ):
+    has_one = active["settings"]["launcher"] == "ssh" and active["hosts"] and not active["is_trial"]
+    if has_one and not (hostfile.is_file() and hostfile.read_bytes() == wanted.encode()):
         remedy = "Set mpi_cluster and rankzero_slots in the inventory, and run rankzero.stack.site."
         raise Refusal(f"{hostfile} does not list the cluster's members.", "It was edited or removed.", remedy)
 
@@ -116,11 +122,3 @@ def _check_commands(active: dict[str, Any], session: str, search_path: str) -> N
             cause,
             remedy,
         )
-
-
-def _candidates(folders: dict[str, str]) -> list[str]:
-    in_python = trees.files(folders["python"]) if "python" in folders else []
-    files = [file for name in _BUILT if name in folders for file in trees.files(folders[name])]
-    files += [file for file in in_python if any(part in file for part in _BUILT_IN_PYTHON)]
-    prefix = len(folders["mpi"].rpartition("/")[0])
-    return [file for file in files if not any(part in file[prefix:] for part in _OPTIONAL) and not os.path.islink(file)]

@@ -13,6 +13,11 @@ def path(prefix: str) -> str:
     return f"{prefix}/receipt.json"
 
 
+def trial(prefix: str) -> str:
+    """Like the prefix, it holds `current`, `env.sh` and a receipt: those of an upgrade that is not active."""
+    return f"{prefix}/trial"
+
+
 def hostfile(members: Iterable[Mapping[str, Any]], family: str) -> str:
     """For the launcher of `family`, mpich or openmpi. horovodrun reads Open MPI's format whatever the MPI."""
     between = ":" if family == "mpich" else " slots="
@@ -21,6 +26,17 @@ def hostfile(members: Iterable[Mapping[str, Any]], family: str) -> str:
 
 def read(prefix: str) -> dict[str, Any] | None:
     return formats.load(path(prefix))
+
+
+def to_prove(settings: Mapping[str, Any], name: str) -> dict[str, Any]:
+    """The receipt that verify judges, with its folder as `entrance`. A host that is in no cluster is one by itself."""
+    entrance = settings["prefix"] if settings["switch"] else trial(settings["prefix"])
+    if not settings["switch"] and read(entrance) is None:
+        remedy = "Run rankzero.stack.site with rankzero_switch off, or unset that variable."
+        raise Refusal("No upgrade is being tried here.", f"{path(entrance)} does not exist.", remedy)
+    found = {**require(entrance), "entrance": entrance, "is_trial": not settings["switch"]}
+    alone = {"name": name, "contact": "localhost", "address": "127.0.0.1", "interface": "lo", "slots": 2, "memlock": ""}
+    return {**found, "members": found["members"] or [alone]}
 
 
 def require(prefix: str) -> dict[str, Any]:

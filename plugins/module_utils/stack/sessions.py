@@ -13,13 +13,13 @@ def job_environment(active: Mapping[str, Any]) -> dict[str, str]:
     """That of `ssh host command`, or of a login with Slurm; and env.sh, where no start-up file sources it."""
     settings = active["settings"]
     found = shells.environment(active["user"], shells.LOGIN if settings["launcher"] == "slurm" else shells.SSH_COMMAND)
-    if settings["activation"] != "module":
+    if settings["activation"] != "module" and not active["is_trial"]:
         return found
-    done = commands.run(with_stack(settings["prefix"], ["/usr/bin/env", "-0"]), user=active["user"], env=found)
+    done = commands.run(with_stack(active["entrance"], ["/usr/bin/env", "-0"]), user=active["user"], env=found)
     if done.returncode:
-        raise Refusal(f"{settings['prefix']}/env.sh fails.", done.stderr.strip(), "Run rankzero.stack.site.")
+        raise Refusal(f"{active['entrance']}/env.sh fails.", done.stderr.strip(), "Run rankzero.stack.site.")
     return dict(field.partition("=")[::2] for field in done.stdout.split("\0") if field)
 
 
-def with_stack(prefix: str, command: Sequence[str]) -> list[str]:
-    return ["/bin/sh", "-c", f'. {prefix}/env.sh && exec "$@"', "sh", *command]
+def with_stack(entrance: str, command: Sequence[str]) -> list[str]:
+    return ["/bin/sh", "-c", f'. {entrance}/env.sh && exec "$@"', "sh", *command]

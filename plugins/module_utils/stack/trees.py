@@ -36,6 +36,13 @@ def damage(tree: str) -> list[str]:
     return [f"{file} {'was changed' if os.path.lexists(file) else 'is missing'}" for file in changed]
 
 
+def newer_than_seal(tree: str) -> list[str]:
+    """Files that were added or written afterwards, except Python's caches."""
+    sealed = os.stat(f"{tree}/{_SEAL}").st_mtime_ns
+    found = (f"{folder}/{name}" for folder, _, names in os.walk(tree) if "__pycache__" not in folder for name in names)
+    return [file for file in found if os.lstat(file).st_mtime_ns > sealed]
+
+
 def set_aside(tree: str) -> None:
     """Make way for a fresh copy. Someone may have put work into the old one, so it is kept."""
     if os.path.lexists(tree):

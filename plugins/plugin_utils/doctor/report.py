@@ -9,10 +9,10 @@ from typing import Any
 
 from ...module_utils.doctor.model import SEVERITIES, Finding, Software
 from ...module_utils.listing import some
+from ...module_utils.shells import SSH_COMMAND
+from ..report.of_run import mark_differences
 from . import comparison
 from .comparison import Examination
-
-FORMAT = 1
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
@@ -28,9 +28,14 @@ def assemble(hosts: Mapping[str, Examination]) -> dict[str, Any]:
         for host, examination in hosts.items()
         for finding in [*examination["findings"], *([asdict(odd[host])] if host in odd else [])]
     ]
+    described = {
+        host: {**{key: each[key] for key in ("user", "platform", "contexts")}, "components": _components(each)}
+        for host, each in hosts.items()
+    }
+    severities = {finding["severity"] for finding in findings}
     return {
-        "format": FORMAT,
-        "hosts": {host: {key: each[key] for key in ("user", "platform", "contexts")} for host, each in hosts.items()},
+        "result": next((f"{severity}s" for severity in SEVERITIES if severity in severities), "no findings"),
+        "hosts": mark_differences(described),
         "findings": sorted(findings, key=lambda finding: SEVERITIES.index(finding["severity"])),
     }
 
@@ -56,6 +61,13 @@ def lines(report: Mapping[str, Any]) -> list[str]:
     return [
         _CONTROL.sub(lambda found: repr(found[0])[1:-1], line) for line in text
     ]  # a file's name is no terminal code
+
+
+def _components(examination: Examination) -> dict[str, str]:
+    """What remote ranks get."""
+    winners = (winner for each in examination["contexts"] if each["name"] == SSH_COMMAND for winner in each["winners"])
+    found = {winner["name"]: str(Software(winner["kind"], winner["version"])) for winner in winners}
+    return {"platform": examination["platform"], **found} if examination["platform"] else {}
 
 
 def _winners(examination: Examination) -> Iterator[str]:

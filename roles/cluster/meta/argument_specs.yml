@@ -72,3 +72,9 @@ argument_specs:
         type: raw
         description: Seconds that the proof waits in the queue.
         default: 600
+      rankzero_join:
+        type: raw
+        description: >-
+          With false, the one host of the run gets the stack, but no key, hostfile or name. That is for an image, and
+          for a node that sets itself up. The members or the site playbook takes it in later.
+        default: true

@@ -13,6 +13,8 @@ argument_specs:
         type: raw
         description: Where the stack is, if the host has one.
         default: /opt/rankzero
-      rankzero_doctor_report:
+      rankzero_report:
         type: raw
-        description: A file on the controller that receives the report as JSON. By default, none is written.
+        description: >-
+          The report's JSON file on the controller; the page goes beside it. By default, a new one in the store's
+          folder reports.

@@ -10,7 +10,8 @@
   rankzero.stack.doctor_report:
     hosts: "{{ ansible_play_batch }}"
     examinations: "{{ ansible_play_batch | map('extract', hostvars, ['__doctor_host', 'examination']) }}"
-    file: "{{ rankzero_doctor_report | default(none) }}"
+    file: "{{ rankzero_report | default(none) }}"
+    store: "{{ rankzero_store | default(none) }}"
   run_once: true
   register: __doctor_fleet
 

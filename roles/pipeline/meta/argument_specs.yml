@@ -59,6 +59,26 @@ argument_specs:
         type: raw
         description: The controller's folder of sources, wheels, locks, artifacts and build logs.
         default: ~/.cache/rankzero
+      rankzero_store_url:
+        type: raw
+        description: >-
+          Where hosts download the store's files by themselves. With s3://bucket/folder, the controller uploads what is
+          missing. An http or https address has to serve a copy of the store.
+      rankzero_lock:
+        type: raw
+        description: A lock file on the controller. The run installs exactly what it pins.
+      rankzero_write_lock:
+        type: raw
+        description: Write rankzero_lock from the variables, and fill the store with all that it pins.
+        default: false
+      rankzero_offline:
+        type: raw
+        description: Take the distribution's packages from the store too. It needs rankzero_lock.
+        default: false
+      rankzero_switch:
+        type: raw
+        description: With false, the stack is built and proven beside the active one, which stays active.
+        default: true
       rankzero_mirror:
         type: raw
         description: A URL, or a folder on the controller, that holds source archives. It is tried before upstream.

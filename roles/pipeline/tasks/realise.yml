@@ -12,8 +12,15 @@
 
 - name: Install the compilers, and make the job user, the prefix and an ssh key
   rankzero.stack.prepare:
-    ground: "{{ __pipeline_own.ground }}"
+    own: "{{ __pipeline_own }}"
   register: __pipeline_prepared
+
+- name: Collect the hosts' public keys # noqa: run-once[task]
+  rankzero.stack.keys:
+    prepared: "{{ ansible_play_batch | map('extract', hostvars, ['__pipeline_prepared', 'public_key']) }}"
+    writers: "{{ __pipeline_plan.writers }}"
+  run_once: true
+  register: __pipeline_keys
 
 - name: Build once and install everywhere
   when: not ansible_check_mode
@@ -30,14 +37,15 @@
     - name: Install the libraries from the store
       rankzero.stack.artifact: &install
         package: "{{ item }}"
-        store: "{{ __pipeline_settings.store }}"
+        origin: "{{ __pipeline_own.origin }}"
+        pins: "{{ __pipeline_own.pins }}"
       loop: "{{ __pipeline_own.libraries.install }}"
       loop_control: *by_name
 
     - name: Make the Python environment from the locked wheels
       rankzero.stack.python_env:
         environment: "{{ __pipeline_own.environment }}"
-        store: "{{ __pipeline_settings.store }}"
+        origin: "{{ __pipeline_own.origin }}"
         state: filled
       when: __pipeline_own.environment | length > 0
 
@@ -54,7 +62,7 @@
     - name: Add the extensions to the Python environment, and import them
       rankzero.stack.python_env:
         environment: "{{ __pipeline_own.environment }}"
-        store: "{{ __pipeline_settings.store }}"
+        origin: "{{ __pipeline_own.origin }}"
         state: sealed
       when: __pipeline_own.environment | length > 0
 
@@ -63,4 +71,8 @@
         path: "{{ __pipeline_own.generation.path }}"
         files: "{{ __pipeline_own.generation.files }}"
         links: "{{ __pipeline_own.generation.links }}"
-      when: __pipeline_own.writer == inventory_hostname
+      when: __pipeline_own.generation | length > 0
+
+    - name: Pin it in the lock file
+      ansible.builtin.include_tasks: lock.yml
+      when: __pipeline_settings.write_lock

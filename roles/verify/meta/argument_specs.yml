@@ -26,3 +26,8 @@ argument_specs:
       rankzero_prove_torchrun:
         type: raw
         description: Also prove DDP under torchrun, with NCCL on GPUs and Gloo on CPUs. By default, on GPUs only.
+      rankzero_report:
+        type: raw
+        description: >-
+          The report's JSON file on the controller; the page goes beside it. By default, a new one in the store's
+          folder reports.

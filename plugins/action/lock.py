@@ -1,0 +1,32 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Completes the plan's draft of the lock file, and writes it."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..module_utils.errors import Refusal
+from ..plugin_utils import depot, lockfile, locking
+from ..plugin_utils.action import Action, plain
+from ..plugin_utils.store import Store
+
+
+class ActionModule(Action):
+    _requires_connection = False
+
+    def act(self, draft: dict[str, Any], archives: list[dict[str, Any]], settings: dict[str, Any]) -> dict[str, Any]:
+        store, remote = Store(settings["store"]), depot.at(settings["store_url"])
+        archive_of = dict(zip(plain(self.variables["ansible_play_batch"]), archives))
+        uploaded = []
+        for section in draft["platforms"]:
+            section["packages"] = archive_of[section.pop("host")] or None
+            for name, pin in section["artifacts"].items():
+                pin["sha256"] = store.artifact(f"{name}-{pin['key']}")
+                if pin["sha256"] is None:
+                    raise Refusal(
+                        f"The store lacks {name}.", "It was removed or damaged during this run.", "Run again."
+                    )
+            uploaded += [name for name in locking.files(section) if remote and remote.offer(name, store.root / name)]
+        is_new = lockfile.write(settings["lock"], lockfile.LockFile(**draft), store)
+        self.say(f"{settings['lock']} pins this stack.")
+        return {"changed": is_new or bool(uploaded)}

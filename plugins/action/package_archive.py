@@ -1,0 +1,31 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Puts the distribution's packages for this host's platform into the store, unless the lock has them already."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..module_utils import digests
+from ..plugin_utils import lockfile
+from ..plugin_utils.action import Action
+from ..plugin_utils.store import Store
+
+
+class ActionModule(Action):
+    def act(self, draft: dict[str, Any], settings: dict[str, Any]) -> dict[str, Any]:
+        own = next((each for each in draft["platforms"] if each["host"] == self.host), None)
+        if not (own and own["packages"]):
+            return {"archive": {}}
+        store, old = Store(settings["store"]), lockfile.read(settings["lock"])
+        for section in old.platforms if old else ():
+            had = section["packages"]
+            fits = had and (section["platform"], had["names"]) == (own["platform"], own["packages"])
+            if fits and store.holds(had["file"], had["sha256"]):
+                return {"archive": had}
+        files = self.call("package_archive", names=own["packages"], dest=self.remote_path("packages.tar"))["files"]
+        with store.scratch() as folder:
+            self.receive(self.remote_path("packages.tar"), folder / "archive")
+            sha256 = digests.of_file(folder / "archive")
+            name = f"packages/{own['platform']['release'].replace(' ', '')}-{own['platform']['arch']}-{sha256[:12]}.tar"
+            store.keep(folder / "archive", name)
+        return {"changed": True, "archive": {"names": own["packages"], "file": name, "sha256": sha256, "holds": files}}

@@ -1,0 +1,19 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Prepares a host, with the distribution's packages from the store if the fleet is offline."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..plugin_utils.action import Action
+from ..plugin_utils.delivery import deliver
+
+
+class ActionModule(Action):
+    def act(self, own: dict[str, Any]) -> dict[str, Any]:
+        if own["is_prepared"]:
+            return {"public_key": ""}
+        archive = (
+            deliver(self, own["origin"], own["archive"]) if own.get("archive") and not self._task.check_mode else {}
+        )
+        return self.call("prepare", ground=own["ground"], archive=archive)

@@ -1,0 +1,27 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Prunes one host, and spares what any host of the run uses: a job may have reached only some of them."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..module_utils.errors import Refusal
+from ..plugin_utils.action import Action, plain
+
+
+class ActionModule(Action):
+    def act(self, settings: dict[str, Any], sharers: list[str], in_use: dict[str, str]) -> dict[str, Any]:
+        if unseen := [name for name in sharers if name not in plain(self.variables["ansible_play_batch"])]:
+            cause = f"It shares {settings['prefix']} with {self.host}, and may be running a job from it."
+            raise Refusal("It cannot be left out of this run.", cause, "Add it to --limit.", unseen[0])
+        if self.host in sharers[1:]:
+            return {}
+        keep = {**in_use, **dict.fromkeys(settings["prune_keep"], "rankzero_prune_keep names it")}
+        done = self.call("prune", prefix=settings["prefix"], keep=keep)
+        verb = "would delete" if self._task.check_mode else "deleted"
+        self.say(
+            f"{self.host}: {verb} {len(done['pruned'])} generations and {len(done['packages'])} packages",
+            *(f"  {verb} {name}" for name in done["pruned"]),
+            *(f"  kept {name}: {reason}" for name, reason in done["kept"].items()),
+        )
+        return done

@@ -1,0 +1,24 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Plans a refresh of the members, or a rollback, once for the fleet."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..plugin_utils import fleet, plan_text, recall
+from ..plugin_utils.action import Action, plain
+
+
+class ActionModule(Action):
+    _requires_connection = False
+
+    def act(self, given: list[dict[str, Any]], facts: list[dict[str, Any]], rolls_back: bool) -> dict[str, Any]:
+        names, asked = (plain(self.variables[each]) for each in ("ansible_play_batch", "ansible_play_hosts_all"))
+        if rolls_back:
+            fleet.check_nobody_dropped(names, asked)
+        silent = set(asked) - set(names)
+        group = [name for name in plain(self.variables["groups"].get("mpi_cluster", names)) if name not in silent]
+        made = recall.make(names, given, facts, group, rolls_back)
+        made["lost"] = sorted({*made["lost"], *silent})
+        self.say(*plan_text.recalled(made, silent, rolls_back))
+        return made

@@ -1,0 +1,21 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Ends a run of site or verify, whether or not it failed: prints the summary, and writes the report."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..plugin_utils import logbook
+from ..plugin_utils.action import Action, plain
+from ..plugin_utils.report import files, of_run, summary
+
+
+class ActionModule(Action):
+    _requires_connection = False
+
+    def act(self, playbook: str, settings: dict[str, Any]) -> dict[str, Any]:
+        hosts = plain(self.variables["ansible_play_hosts_all"])
+        absent = [name for name in plain(self.variables["groups"].get("mpi_cluster", [])) if name not in set(hosts)]
+        document = of_run.assemble(playbook, logbook.take(), hosts, absent)
+        self.say(*summary.lines(document), *files.write(document, settings["report"], settings["store"]))
+        return {}

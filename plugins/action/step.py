@@ -1,0 +1,13 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Runs a module as it is, so that the report has its time and its refusal. meta/runtime.yml lists those modules."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..plugin_utils.action import Action
+
+
+class ActionModule(Action):
+    def act(self, **options: Any) -> dict[str, Any]:
+        return self.call(self._task.action.rpartition(".")[2], **options)

@@ -1,0 +1,68 @@
+"""Compares what the loader has cached, and what it resolves for the stack's files, with what the receipt intends."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from fnmatch import fnmatch
+from typing import Any
+
+from .. import elf
+from ..errors import Refusal
+from ..listing import some
+from ..loader import rules, trace
+from ..paths import escape, within
+from . import trees
+
+_FAMILIES = {"mpi": ("libmpi.so*", "libmpich.so*"), "protobuf": ("libprotobuf*.so*", "libprotoc.so*")}
+# Where the files are that link against MPI or protobuf.
+_BUILT = ("mpi", "protobuf", "proof")
+_BUILT_IN_PYTHON = ("/horovod/", "/torch_mpi/")
+# Network plugins load only where their hardware's libraries are installed, and HPC-X has many more of the kind.
+_OPTIONAL = ("/lib/mpich/", "/hpcx/")
+
+
+def check_cache(active: Mapping[str, Any]) -> None:
+    present = {soname: os.path.realpath(active["libraries"][soname]) for soname in active["cached"]}
+    found = rules.check(active["banned"]["sonames"], present, active["banned"]["paths"], fresh=True)
+    if found := [each for each in found if each.soname is None] or found:  # a stale cache explains the rest
+        problem = some((each.problem for each in found), separator=" ")
+        raise Refusal(problem, some((each.cause for each in found), 3, " "), found[0].remedy)
+
+
+def check_files(active: Mapping[str, Any], environment: Mapping[str, str]) -> None:
+    """`environment` is that of the ranks."""
+    search = {name: environment[name] for name in ("LD_LIBRARY_PATH", "LD_PRELOAD") if name in environment}
+    for file in _built_files(active["folders"]):
+        for soname, path in trace.libraries(file, search, active["user"]).items():
+            if problem := _problem(soname, path, active):
+                raise Refusal(
+                    escape(f"{file} {problem}."),
+                    f"That is what the loader decides in an ssh command, with {search}.",
+                    "Run rankzero.stack.doctor to see why, and rankzero.stack.site to repair it.",
+                )
+
+
+def _problem(soname: str, path: str | None, active: Mapping[str, Any]) -> str:
+    if path is None:
+        return f"needs {soname}, which is not found"
+    name = path.rpartition("/")[2]  # a preloaded library is listed under its path
+    for family, patterns in _FAMILIES.items():
+        if family in active["folders"] and any(fnmatch(each, glob) for glob in patterns for each in (soname, name)):
+            # The loader reports real paths, and the prefix may lie behind a link.
+            home = os.path.realpath(active["folders"][family])
+            # conda's PyTorch links the protobuf of its own environment.
+            own_python = family == "protobuf" and active["own_python"].get("path")
+            is_the_users = own_python and within(path, os.path.realpath(own_python))
+            if not (is_the_users or within(path, home) or path == active["mpi"]["library"]):
+                return f"loads {soname} from {path}, not from {home}"
+    return ""
+
+
+def _built_files(folders: Mapping[str, str]) -> list[str]:
+    in_python = trees.files(folders["python"]) if "python" in folders else []
+    files = [file for name in _BUILT if name in folders for file in trees.files(folders[name])]
+    files += [file for file in in_python if any(part in file for part in _BUILT_IN_PYTHON)]
+    prefix = len(folders["mpi"].rpartition("/")[0])
+    wanted = (file for file in files if not any(part in file[prefix:] for part in _OPTIONAL))
+    return [file for file in wanted if not os.path.islink(file) and (read := elf.read(file)) and read.needed]

@@ -1,0 +1,25 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+from __future__ import annotations
+
+DOCUMENTATION = """
+module: activate
+short_description: Switch one host to its share of the plan (internal)
+description:
+  - Works out the entries for M(rankzero.stack.switch), calls it, and refreshes a stale loader cache.
+  - Used by the collection's roles. Its options and results are no public interface.
+author: The Rankzero authors
+options:
+  own:
+    description: The host's share of the plan.
+    type: dict
+    required: true
+  members:
+    description: The cluster's members.
+    type: list
+    elements: dict
+    required: true
+  public_keys:
+    description: The keys that this run has made, by member.
+    type: dict
+    default: {}
+"""

@@ -1,0 +1,17 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+from __future__ import annotations
+
+DOCUMENTATION = """
+module: compare
+short_description: Check that the hosts have one generation (internal)
+description:
+  - Runs on the controller.
+  - Used by the collection's roles. Its options and results are no public interface.
+author: The Rankzero authors
+options:
+  identities:
+    description: Each host's, in the order of the play.
+    type: list
+    elements: dict
+    required: true
+"""

@@ -1,0 +1,37 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+from __future__ import annotations
+
+DOCUMENTATION = """
+module: usage_info
+short_description: Find the generations that processes use (internal)
+description:
+  - Looks at what each process has loaded, and at its environment.
+  - Used by the collection's roles. Its options and results are no public interface.
+author: The Rankzero authors
+options:
+  prefix:
+    description: The stack's folder.
+    type: str
+    required: true
+"""
+
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils.errors import answer
+from ..module_utils.host import disks
+from ..module_utils.stack import pruning, receipt
+
+
+def run(prefix: str) -> dict[str, Any]:
+    disks.check_owners(prefix)
+    return {"changed": False, "in_use": pruning.in_use(prefix), "sharers": receipt.require(prefix)["hosts"]}
+
+
+def main() -> None:
+    answer(AnsibleModule({"prefix": {"type": "str", "required": True}}, supports_check_mode=True), run)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,29 @@
+"""What the steps of this run took and found, for its report. Each task is a process of its own, so it is a file."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import Any
+
+from ansible import constants
+
+Entry = dict[str, Any]
+
+
+def folder() -> Path:
+    """Ansible makes one for each run, keeps it from other users, and removes it at the end."""
+    return Path(constants.DEFAULT_LOCAL_TMP)
+
+
+def add(entry: Entry) -> None:
+    with (folder() / "rankzero-logbook").open("ab", buffering=0) as file:
+        file.write(json.dumps(entry).encode() + b"\n")
+
+
+def take() -> list[Entry]:
+    """The entries so far. A later role of the same playbook starts afresh."""
+    file = folder() / "rankzero-logbook"
+    entries = [json.loads(line) for line in file.read_text().splitlines()]
+    file.unlink()
+    return entries

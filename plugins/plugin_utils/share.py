@@ -1,0 +1,50 @@
+"""What one host needs in order to prepare and activate, whichever playbook decided it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ..module_utils.stack import receipt
+from . import membership
+from .fleet import Host
+from .membership import Member
+
+Receipt = Mapping[str, Any]
+
+
+def of(
+    host: Host,
+    writer: str,
+    members: Sequence[Member],
+    active: Receipt,
+    *,
+    trial: Receipt | None = None,
+    packages: Sequence[str] = (),
+    new_account: Mapping[str, Any] = {},
+) -> dict[str, Any]:
+    """`active` is the receipt that it is to have, without the members."""
+    settings, facts, writes = host.settings, host.facts, writer == host.name
+    has_key = writes and membership.installs_trust(settings, members)
+    ground = {
+        "prefix": settings["prefix"] if writes else "",
+        "user": settings["user"],
+        "new_account": new_account,
+        "packages": packages,
+        "key": ("rotated" if settings["rotate_keys"] else "kept") if has_key else "none",
+        "is_image": not settings["join"],
+    }
+    lacks_key = has_key and (settings["rotate_keys"] or not facts["public_key"])
+    return {
+        **{name: facts[name] for name in ("account", "system_bashrc", "as_root", "stale_cache")},
+        "name": host.name,
+        "writer": writer,
+        "ground": ground,
+        "is_prepared": bool(host.receipt) and not (packages or new_account or lacks_key or facts["interrupted"]),
+        "receipt": active,
+        "trial": trial,
+        # The copy of an image has another name than the image had.
+        "outposts": active["outposts"].get(host.name, next(iter(active["outposts"].values()))),
+        "removals": [],
+        "expect": {receipt.path(settings["prefix"]): facts["receipt_sha256"]} if writes else {},
+    }

@@ -1,0 +1,2 @@
+---
+members_roll_back: false

@@ -1,0 +1,10 @@
+---
+argument_specs:
+  main:
+    short_description: Returns to the previous generation
+    description: Builds and transfers nothing, and leaves running jobs alone. A second run changes nothing.
+    options:
+      rankzero_prefix:
+        type: raw
+        description: The stack's folder on each host.
+        default: /opt/rankzero
