@@ -44,6 +44,9 @@ def build_wheel(shop: Workshop, source: Path, environment: Mapping[str, str], is
         environment = {**environment, "CUDA_HOME": shop.cuda_home, "TORCH_CUDA_ARCH_LIST": options["gpu_architectures"]}
     if "sites" in options and "CC" not in shop.package.environment:
         environment = {**_PLAIN_COMPILERS, **environment}
+    if unbundled := installed(shop, "pybind11/include"):  # conda-forge's PyTorch has no copy of its own
+        folders = filter(None, [shop.package.environment.get("CPLUS_INCLUDE_PATH"), str(unbundled[0])])
+        environment = {**environment, "CPLUS_INCLUDE_PATH": ":".join(folders)}
     shop.step("compiling")
     offline = ["--no-deps", "--no-build-isolation", "--no-index", "--no-cache-dir"]
     shop.run(python, "-m", "pip", "wheel", "--verbose", *offline, "--wheel-dir=built", source, env=environment)
