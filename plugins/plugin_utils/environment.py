@@ -47,11 +47,11 @@ class Environment:
         return "".join(lines)
 
     def module(self, description: str) -> str:
-        """Tcl, which both Environment Modules and Lmod read."""
+        """Tcl, which both Environment Modules and Lmod read. It is sorted, as a receipt has the variables."""
         lines = ["#%Module1.0\n", HEADER, f"module-whatis {_tcl(description)}\n"]
-        lines += [f"prepend-path {name} {_tcl(':'.join(items))}\n" for name, items in self.lists.items()]
-        lines += [f"setenv {name} {_tcl(value)}\n" for name, value in self.values.items()]
-        for name, value in self.defaults.items():
+        lines += [f"prepend-path {name} {_tcl(':'.join(items))}\n" for name, items in sorted(self.lists.items())]
+        lines += [f"setenv {name} {_tcl(value)}\n" for name, value in sorted(self.values.items())]
+        for name, value in sorted(self.defaults.items()):
             unset_or_ours = f"![info exists env({name})] || $env({name}) eq {_tcl(value)}"
             lines.append(f"if {{{unset_or_ours}}} {{ setenv {name} {_tcl(value)} }}\n")
         return "".join(lines)

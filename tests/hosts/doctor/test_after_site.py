@@ -23,7 +23,7 @@ def fleet(fleet_of):
 
 
 def doctor(fleet, folder):
-    done = fleet.playbook("rankzero.stack.doctor", "-e", f"rankzero_doctor_report={folder}/report.json")
+    done = fleet.playbook("rankzero.stack.doctor", "-e", f"rankzero_report={folder}/report.json")
     return done.returncode, json.loads((folder / "report.json").read_text())
 
 

@@ -16,7 +16,7 @@ def fleet(fleet_of):
 
 
 def doctor(fleet, file, *arguments):
-    done = fleet.playbook("rankzero.stack.doctor", "-e", json.dumps({"rankzero_doctor_report": str(file)}), *arguments)
+    done = fleet.playbook("rankzero.stack.doctor", "-e", json.dumps({"rankzero_report": str(file)}), *arguments)
     assert file.exists(), done.stdout + done.stderr
     report = json.loads(file.read_text())
     return done, report, {(each["host"], each["severity"], each["code"]) for each in report["findings"]}
@@ -44,7 +44,7 @@ def test_a_polluted_host_and_an_unreachable_one_fail(fleet, tmp_path):
 
 
 def test_a_wrong_user_is_an_error_and_check_mode_writes_no_report(fleet, tmp_path):
-    variables = f"rankzero_user=nemo rankzero_doctor_report={tmp_path}/report.json"
+    variables = f"rankzero_user=nemo rankzero_report={tmp_path}/report.json"
     done = fleet.playbook("rankzero.stack.doctor", "--check", "--limit", "node1", "-e", variables)
     assert done.returncode != 0
     assert "ERROR node1: There is no user 'nemo'." in done.stdout

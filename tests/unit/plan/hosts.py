@@ -1,6 +1,9 @@
 """Facts as host_info returns them, to give the plan as input."""
 
+import json
+
 from plugins.module_utils.scan.model import Scan
+from plugins.plugin_utils import activation
 
 DEBIAN = {
     "release": "debian 12",
@@ -60,6 +63,16 @@ def facts(number, **overrides):
 
 def built(made, stage="libraries"):
     return {name: [each["name"] for each in own[stage]["build"]] for name, own in made["hosts"].items()}
+
+
+def contents(made, host="node1"):
+    """What the activation writes, by path."""
+    return {each["path"]: each["content"] for each in activation.entries(made["hosts"][host], made["members"], False)}
+
+
+def after(made, host="node1"):
+    """The receipt that the host has once the plan is carried out."""
+    return json.loads(contents(made, host)["/opt/rankzero/receipt.json"])
 
 
 def package(made, name, host="node1"):

@@ -5,9 +5,8 @@ import subprocess
 import pytest
 
 from plugins.module_utils.errors import Refusal
-from plugins.plugin_utils import activation
 from plugins.plugin_utils.environment import Environment
-from tests.unit.plan.hosts import ANN, built, facts
+from tests.unit.plan.hosts import ANN, built, contents, facts
 from tests.unit.plan.test_mpi import HPCX
 
 
@@ -21,11 +20,13 @@ def uids(made):
 
 
 def paths(made, host="node1"):
-    return [entry["path"] for entry in activation.entries({**made, "check_mode": False}, host, {})]
+    return list(contents(made, host))
 
 
 def exported(made, host="node1"):
-    script = made["hosts"][host]["entry_points"]["env.sh"].split("\n", 2)[2]
+    active = made["hosts"][host]["receipt"]
+    network = contents(made, host)[f"{active['settings']['prefix']}/network/{active['mpi']['flavour']}.sh"]
+    script = Environment(defaults=active["environment"]["defaults"]).script("") + network
     listed = subprocess.check_output(["env", "-i", "sh", "-c", f"{script}env"], text=True)
     return dict(line.split("=", 1) for line in listed.splitlines())
 

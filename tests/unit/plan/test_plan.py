@@ -6,18 +6,18 @@ import pytest
 
 from plugins.module_utils import formats
 from plugins.module_utils.errors import Refusal
-from plugins.plugin_utils import activation, catalog, fleet, membership, plan, settings
+from plugins.plugin_utils import catalog, fleet, membership, plan, settings
 from plugins.plugin_utils.stack import Stack
-from tests.unit.plan.hosts import DEBIAN, PLACES, built, facts
+from tests.unit.plan.hosts import DEBIAN, PLACES, after, built, contents, facts
 
 
-def stack(platform=DEBIAN, wheels=(("torch", "1"),), **given):
+def stack(platform=DEBIAN, wheels=(("torch", "1"),), sources=(), instructions=(), **given):
     lock = {
         "key": "k",
-        "sources": [],
+        "sources": sources,
         "wheels": [{"name": name, "version": "2.13.0", "sha256": digest} for name, digest in wheels],
     }
-    return Stack(settings.complete(given), platform, lambda request: lock)
+    return Stack(settings.complete(given), platform, lambda request: lock, instructions=instructions)
 
 
 def keys(made):
@@ -131,14 +131,12 @@ def test_a_component_role_adds_to_what_is_active():
 
 
 def test_an_absent_member_keeps_its_trust_and_one_that_left_loses_it(make):
-    earlier = make(facts(1), facts(2), facts(3))["members"]
-    receipt = {"members": [{**each, "public_key": f"KEY-{each['name']}"} for each in earlier]}
-    made = make(facts(1, receipt=receipt), group=["node1", "node2"])
-    content = {entry["path"]: entry["content"] for entry in activation.entries(made, "node1", {"node1": "NEW"})}
+    receipt = after(make(*(facts(number, public_key=f"KEY{number}") for number in (1, 2, 3))))
+    content = contents(make(facts(1, receipt=receipt, public_key="NEW"), group=["node1", "node2"]))
     assert content["/opt/rankzero/hostfile"] == "node1:2\nnode2:2\n"
     assert content["/home/ann/.ssh/authorized_keys"].splitlines() == [
-        'from="10.0.0.1,10.0.0.2" NEW rankzero@node1',
-        'from="10.0.0.1,10.0.0.2" KEY-node2 rankzero@node2',
+        'from="10.0.0.1" NEW rankzero@node1',
+        'from="10.0.0.2" KEY2 rankzero@node2',
     ]
 
 

@@ -102,7 +102,7 @@ def test_an_empty_string_is_no_list_of_paths():
 def test_a_misspelt_variable_is_refused_and_a_foreign_one_draws_a_warning():
     with pytest.raises(Refusal, match="Did you mean rankzero_purge_keep"):
         settings.unknown(["rankzero_purge_kep"])
-    assert settings.unknown(["rankzero_prefix", "rankzero_doctor_report"]) == []
+    assert settings.unknown(["rankzero_prefix", "rankzero_quarantine_empty"]) == []
     assert "has no effect" in settings.unknown(["rankzero_my_own_note"])[0]
 
 

@@ -1,0 +1,84 @@
+"""Rollbacks, trials, images and the refresh of members, on facts given as input."""
+
+import pytest
+
+from plugins.module_utils.errors import Refusal
+from plugins.plugin_utils import history, recall
+from tests.unit.plan.hosts import DEBIAN, after, contents, facts
+
+NAMES = ["node1", "node2"]
+NEWER = {"protobuf_version": "3.20.3"}
+
+
+def run(make, receipts=(None, None), **given):
+    made = make(*(facts(number, receipt=each) for number, each in enumerate(receipts, 1)), **given)
+    return [after(made, name) for name in NAMES]
+
+
+def recalled(receipts, rolls_back, group=NAMES, **given):
+    found = [facts(number, receipt=each) for number, each in enumerate(receipts, 1)]
+    return recall.make(NAMES[: len(found)], [{"user": "ann", **given}] * len(found), found, group, rolls_back)
+
+
+def rollback(receipts):
+    return [after(recalled(receipts, True), name) for name in NAMES]
+
+
+def test_a_rollback_returns_the_stack_and_keeps_the_cluster(make):
+    old = run(make)
+    new = run(make, old, port_range=[50000, 50100], **NEWER)
+    back = rollback(run(make, new, port_range=[50000, 50100], **NEWER))
+    assert back[0]["generation"] == old[0]["generation"] != new[0]["generation"]
+    assert (back[0]["settings"]["protobuf_version"], back[0]["settings"]["port_range"]) == ("3.21.12", [50000, 50100])
+    assert rollback(back) == back
+    assert rollback([back[0], new[1]]) == back
+
+
+def test_a_rollback_that_would_split_the_fleet(make):
+    first = run(make)
+    second = run(make, first, **NEWER)
+    third = run(make, second, components=[])
+    with pytest.raises(Refusal, match="node2: A rollback would leave it on another generation"):
+        rollback([third[0], second[1]])
+    with pytest.raises(Refusal, match="node2: There is no generation to return to"):
+        rollback([second[0], run(make, **NEWER)[1]])
+
+
+def test_platforms_compare_by_their_variables(make):
+    def identities(**given):
+        made = make(facts(1), facts(2, platform={**DEBIAN, "release": "debian 13", "gcc": "14"}), **given)
+        return {name: history.identity(after(made, name)) for name in NAMES}
+
+    assert history.odd_ones(identities()) is None
+    host, cause = history.odd_ones({**identities(), "node2": identities(**NEWER)["node2"]})
+    assert (host, cause.split()[-1]) == ("node2", "rankzero_protobuf_version.")
+
+
+def test_members_leaves_the_stack_alone_whatever_the_variables_say(make):
+    old = run(make)
+    made = recalled(old[:1], False, group=["node1"], slots=5, **NEWER)
+    assert made["lost"] == ["node2"]
+    assert contents(made)["/opt/rankzero/hostfile"] == "node1:5\n"
+    assert after(made)["settings"] == {**old[0]["settings"], "slots": 5}
+
+
+def test_members_refuses_a_host_without_the_stack_or_with_another_mpi(make):
+    with pytest.raises(Refusal, match="node2: No stack is active"):
+        recalled([run(make)[0], None], False)
+    with pytest.raises(Refusal, match="could not start ranks on the others"):
+        recalled([run(make)[0], run(make, mpich_source="distribution")[1]], False)
+
+
+def test_a_trial_needs_an_active_stack_and_leaves_it_active(make):
+    with pytest.raises(Refusal, match="node1: An upgrade cannot be tried"):
+        run(make, switch=False)
+    old = run(make)
+    assert run(make, old, switch=False, **NEWER) == old
+
+
+def test_an_image_has_no_identity(make):
+    made = make(facts(1), join=False)
+    assert made["hosts"]["node1"]["ground"]["key"] == "none"
+    assert not [word for word in ("node1", "10.0.0.1", "HOST1", "hostfile", ".ssh") if word in str(contents(made))]
+    with pytest.raises(Refusal, match="It has a cluster's key"):
+        make(facts(1, has_key=True), join=False)
