@@ -5,13 +5,14 @@ export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/.lab/collections
 # cryptography warns about ansible-core's ssh agent at every start.
 export PYTHONWARNINGS := ignore:DSA is deprecated
 
-.PHONY: help demo demo-quick test lint test-unit test-hosts test-molecule test-torch-mpi test-long tools clean
+.PHONY: help demo demo-quick test lint test-unit test-hosts test-molecule test-torch-mpi test-long bench tools clean
 
 help:
 	@echo "make demo         two polluted containers become a proven Horovod and PyTorch cluster"
 	@echo "make demo-quick   conflict, purge, MPI proof and restore"
 	@echo "make test         lint, test-unit, test-hosts, test-molecule and test-torch-mpi"
 	@echo "make test-long    the scenarios that are too slow for CI"
+	@echo "make bench        site on fleets of 1 to 64 containers, beside its baselines"
 	@echo "make clean        remove the containers, images, .lab and .venv that these made"
 
 demo demo-quick:
@@ -44,6 +45,9 @@ test-torch-mpi: tools
 test-long: tools
 	pytest -m long tests
 	torch_mpi/tests/run --long
+
+bench: tools
+	python -m benchmarks.fleet
 
 tools: .venv/tests
 	@$(BIN)/python -m lab install-for-tests

@@ -88,7 +88,9 @@ def test_without_root_build_tools_come_as_wheels_and_a_compiler_has_to_be_there(
 
 def test_a_shared_prefix_keeps_its_writer(make):
     def sharer(number):
-        return facts(number, prefix_identity="nfs", receipt={"hosts": ["node2", "node1"]})
+        return facts(
+            number, prefix_identity="nfs", receipt={"folders": {}, "settings": {}, "hosts": ["node2", "node1"]}
+        )
 
     made = make(sharer(1), sharer(2), facts(3))
     assert built(made) == {"node1": [], "node2": ["mpich", "protobuf"], "node3": []}

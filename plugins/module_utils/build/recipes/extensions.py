@@ -84,4 +84,7 @@ def _relink(shop: Workshop, library: Path, opened: Path) -> None:
         for folder in installed(shop, pattern)
     ]
     mpi = [f"{shop.package.uses['mpi']}/lib"] if "mpi" in shop.package.uses else []
-    shop.set_rpath(library, *dict.fromkeys([*mpi, *own, *frameworks]))
+    # conda keeps what its frameworks need beside its Python. That comes last, since it may have an MPI there too.
+    home = Path(shop.package.options["interpreter"]).parent.parent
+    conda = [f"{home}/lib"] if (home / "conda-meta").is_dir() else []
+    shop.set_rpath(library, *dict.fromkeys([*mpi, *own, *frameworks, *conda]))
