@@ -34,6 +34,8 @@ def of(
         "key": ("rotated" if settings["rotate_keys"] else "kept") if has_key else "none",
         "is_image": not settings["join"],
     }
+    usual = next(iter(active["outposts"].values()))  # an image has them under no name
+    outposts = {name: active["outposts"].get(name, usual) for name in active["hosts"] or [""]}
     lacks_key = has_key and (settings["rotate_keys"] or not facts["public_key"])
     return {
         **{name: facts[name] for name in ("account", "system_bashrc", "as_root", "stale_cache")},
@@ -41,10 +43,9 @@ def of(
         "writer": writer,
         "ground": ground,
         "is_prepared": bool(host.receipt) and not (packages or new_account or lacks_key or facts["interrupted"]),
-        "receipt": active,
+        "receipt": {**active, "outposts": outposts},
         "trial": trial,
-        # The copy of an image has another name than the image had.
-        "outposts": active["outposts"].get(host.name, next(iter(active["outposts"].values()))),
+        "outposts": outposts.get(host.name, usual),
         "removals": [],
         "expect": {receipt.path(settings["prefix"]): facts["receipt_sha256"]} if writes else {},
     }

@@ -80,5 +80,7 @@ def test_an_image_has_no_identity(make):
     made = make(facts(1), join=False)
     assert made["hosts"]["node1"]["ground"]["key"] == "none"
     assert not [word for word in ("node1", "10.0.0.1", "HOST1", "hostfile", ".ssh") if word in str(contents(made))]
+    joined = after(recalled([after(made)], False, ["node1"]))
+    assert joined == after(make(facts(1, receipt=joined)))
     with pytest.raises(Refusal, match="It has a cluster's key"):
         make(facts(1, has_key=True), join=False)
