@@ -50,7 +50,7 @@ def prove_with_preloaded(pair, libraries, *arguments):
     pair.ssh("node1", "cp .bashrc /tmp/bashrc; sed -i '1i export HYDRA_CONFIG_FILE=/tmp/hydra.conf' .bashrc")
     done = pair.playbook(VERIFY, "--tags=proof", *arguments)
     pair.ssh("node1", "cat /tmp/bashrc > .bashrc")
-    assert "Result:" not in done.stdout
+    assert "Result: failed." in done.stdout
     return failure(done, "node1")
 
 

@@ -17,7 +17,7 @@ def receipt(generation="4cec0d92fb03", **versions):
         "hosts": ["node1"],
         "settings": settings.complete(),
         "generation": f"/opt/rankzero/generations/{generation}",
-        "folders": {"python": ""},
+        "fothers": {"python": ""},
         "versions": {**VERSIONS, **versions},
         "mpi": {"family": "mpich"},
         "is_trial": False,
@@ -25,7 +25,7 @@ def receipt(generation="4cec0d92fb03", **versions):
 
 
 def report(size, text="dpkg: openmpi-bin, libopenmpi-dev", fails=False):
-    """The last host has an older PyTorch. From three hosts on, the second is slow."""
+    """The last host is of a platform with another Python. From three hosts on, the second is slow."""
     chance, names = random.Random(size), [f"node{number}" for number in range(1, size + 1)]
     entries, clock = [], itertools.count(1_798_000_000, 30)
 
@@ -44,7 +44,7 @@ def report(size, text="dpkg: openmpi-bin, libopenmpi-dev", fails=False):
     )
     proof = {"title": "C allreduce", "facts": [f"{size} ranks on {size} hosts"], "devices": "on CPUs", "library": "MPI"}
     outcome = {"proofs": [{**proof, "transport": "TCP (eth0)", "bytes_per_second": 4e8}], "pairs": measured}
-    older = receipt("91b7e0a3c5d2", pytorch="2.6.0")
+    other = receipt("91b7e0a3c5d2", python="3.13")
     step("Inspect the host", names, 4)
     step(
         "Build horovod",
@@ -53,7 +53,7 @@ def report(size, text="dpkg: openmpi-bin, libopenmpi-dev", fails=False):
         lambda _: {"build": {"name": "horovod", "cpu_seconds": 35, "hits": 29, "misses": 1}},
     )
     step("Purge and activate", names, 9, lambda _: {"purged": [text]})
-    step("Check the stack", names, 3, lambda host: {"receipt": older if host == names[-1] else receipt()})
+    step("Check the stack", names, 3, lambda host: {"receipt": other if host == names[-1] else receipt()})
     step("Prove the cluster", names[:1], 12, lambda _: {"proof": {**outcome, "busy": {}, "unused_gpus": False}})
     if fails:
         step("Compare", names[:1], 1, refusal={"host": names[-1], "problem": text, "cause": text, "remedy": text})

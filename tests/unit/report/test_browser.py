@@ -35,7 +35,7 @@ def show(tmp_path):
 def test_it_shows_differences_and_pairs_without_scrolling_sideways(show, size):
     tab = show(report(size))
     tab.screenshot(path=engine.STATE / f"pages/{size}.png", full_page=True)
-    assert tab.locator("#components .differs").all_inner_texts() == ["2.6.0", "91b7e0a3c5d2"]
+    assert tab.locator("#components .differs").all_inner_texts() == ["3.13", "91b7e0a3c5d2"]
     assert tab.locator("#pairs td[title]").count() == size * (size - 1)
     assert tab.locator("#pairs .outlier").count() == (126 if size == 64 else 0)
     assert tab.evaluate(

@@ -27,7 +27,7 @@ def test_the_docs_list_every_field():
 
 def test_only_the_odd_host_differs():
     assert {name: host["differs"] for name, host in report(3)["hosts"].items() if host["differs"]} == {
-        "node3": ["PyTorch", "generation"]
+        "node3": ["Python", "generation"]
     }
 
 
