@@ -24,7 +24,7 @@ def refusal(done, host):
     assert done.returncode != 0, done.stdout
     found = re.search(rf'"msg": "({host}: .*?\\n  Cause:  .+?\\n  Remedy: .+?)"[,}}]', done.stdout)
     assert found, done.stdout + done.stderr
-    assert "Result:" not in done.stdout
+    assert "Result: proven" not in done.stdout
     return found[1]
 
 

@@ -17,7 +17,7 @@ def receipt(generation="4cec0d92fb03", **versions):
         "hosts": ["node1"],
         "settings": settings.complete(),
         "generation": f"/opt/rankzero/generations/{generation}",
-        "fothers": {"python": ""},
+        "folders": {"python": ""},
         "versions": {**VERSIONS, **versions},
         "mpi": {"family": "mpich"},
         "is_trial": False,
