@@ -12,7 +12,7 @@ from lab import engine, images
 from tests.hosts import manifest, servers
 from tests.hosts.support import changes, failure, proven, steps, variables
 
-SITE, MEMBERS, VERIFY = (f"rankzero.stack.{name}" for name in ("site", "members", "verify"))
+SITE, MEMBERS = "rankzero.stack.site", "rankzero.stack.members"
 NO_PROOF = "--skip-tags=proof"
 
 
@@ -118,3 +118,16 @@ def test_members_names_a_lost_host_and_takes_its_trust_away(fleet):
 def test_restore_takes_the_packages_out_again(fleet):
     assert changes(fleet.playbook("rankzero.stack.restore", "--limit=node3")) > 0
     fleet.root("node3", "! command -v gcc && test ! -e /opt/rankzero")
+
+
+@pytest.mark.long
+def test_the_default_stack_from_a_web_server_and_a_controller_that_has_only_the_lock(fleet_of, tmp_path):
+    pair, lock = fleet_of([images.polluted(), images.base()]), tmp_path / "stack.lock"
+    assert changes(pair.playbook(SITE, "--limit=node1", NO_PROOF, *variables(lock=lock, write_lock=True))) > 0
+    servers.cut_off(pair, "node2")
+    with servers.nginx(pair, ["node2"], engine.STATE / "store", tmp_path) as url:
+        done = pair.playbook(SITE, *variables(lock=lock, offline=True, store=tmp_path / "empty", store_url=url))
+    assert "Horovod training: 2 ranks on 2 hosts" in proven(done)
+    assert steps(done.stdout, "build") == []
+    assert [folder.name for folder in (tmp_path / "empty").iterdir()] == ["reports"]
+    pair.down()
