@@ -44,7 +44,9 @@ def measure(store: Path, repeats: int) -> None:
         added = play(new.up([images.base()], variables=chosen), SITE)
         bare = play(new.up([images.base()]), _BARE, bundle=store / "bundle.tar")
         _times(f"A new host, store warm ({len(added.report['builds'])} builds)", added.seconds, bare.seconds)
-        rebuilt = play(ours, SITE, "--limit=node1", rankzero_prefix="/opt/elsewhere")
+        rebuilt = play(
+            ours, SITE, "--limit=node1", rankzero_prefix="/opt/elsewhere", rankzero_components="horovod,toolchain"
+        )
         hits, misses = (sum(build[name] for build in rebuilt.report["builds"]) for name in ("hits", "misses"))
         title = f"A rebuild under a new prefix, compile CPU ({hits} of {hits + misses} files from ccache)"
         _times(title, compile_seconds(rebuilt), compile_seconds(cold))

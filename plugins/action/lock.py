@@ -6,7 +6,7 @@ from __future__ import annotations
 from typing import Any
 
 from ..module_utils.errors import Refusal
-from ..plugin_utils import depot, lockfile, locking
+from ..plugin_utils import depot, lockfile
 from ..plugin_utils.action import Action, plain
 from ..plugin_utils.store import Store
 
@@ -26,7 +26,7 @@ class ActionModule(Action):
                     raise Refusal(
                         f"The store lacks {name}.", "It was removed or damaged during this run.", "Run again."
                     )
-            uploaded += [name for name in locking.files(section) if remote and remote.offer(name, store.root / name)]
+            uploaded += [name for name in lockfile.files(section) if remote and remote.offer(name, store.root / name)]
         is_new = lockfile.write(settings["lock"], lockfile.LockFile(**draft), store)
         self.say(f"{settings['lock']} pins this stack.")
         return {"changed": is_new or bool(uploaded)}

@@ -20,8 +20,8 @@ class ActionModule(Action):
         done = self.call("prune", prefix=settings["prefix"], keep=keep)
         verb = "would delete" if self._task.check_mode else "deleted"
         self.say(
-            f"{self.host}: {verb} {len(done['pruned'])} generations and {len(done['packages'])} packages",
-            *(f"  {verb} {name}" for name in done["pruned"]),
+            f"{self.host}:",
+            *(f"  {verb} {name}" for name in (*done["pruned"], *done["packages"])),
             *(f"  kept {name}: {reason}" for name, reason in done["kept"].items()),
         )
         return done

@@ -11,8 +11,8 @@ from ..module_utils import digests, formats
 from ..module_utils.errors import Refusal
 from ..module_utils.listing import some
 from . import origins
-from .settings import OF_THE_STACK, VARIABLES, Settings
-from .store import Store
+from .settings import OF_THE_STACK, VARIABLES, Settings, given
+from .store import Store, artifact_name
 
 LARGEST_FILE = 16 << 20
 REWRITE = "Write the lock anew: run site with rankzero_write_lock: true."
@@ -27,13 +27,13 @@ class LockFile:
     cuda: Mapping[str, Any] | None
     platforms: Sequence[Section]
 
-    def under(self, given: Settings) -> Settings:
-        """`given`, completed by the lock. The lock never overrules a variable in silence."""
-        for name, value in shown(given).items():
+    def under(self, typed: Settings) -> Settings:
+        """`typed`, completed by the lock. The lock never overrules a variable in silence."""
+        for name, value in shown(typed).items():
             if value != self.settings.get(name, VARIABLES[name].default):
                 cause = f"It is {value!r}, and the lock has {self.settings.get(name)!r}."
                 raise Refusal(f"rankzero_{name} contradicts the lock file.", cause, f"Unset it. Or: {REWRITE}")
-        return {**self.settings, **given}
+        return {**self.settings, **typed}
 
     def section(self, facts: Mapping[str, Any]) -> Section:
         wanted = platform_of(facts["platform"])
@@ -61,6 +61,17 @@ def platform_of(platform: Mapping[str, Any]) -> dict[str, Any]:
     return {name: platform[name] for name in _MATCHED}
 
 
+def files(section: Section) -> dict[str, str]:
+    """The names in the store of all that a host needs, with their digests."""
+    artifacts = ((f"{name}-{each['key']}", each["sha256"]) for name, each in section["artifacts"].items())
+    wheels = section["wheels"]["wheels"] if section["wheels"] else []
+    return {
+        **{artifact_name(label, sha256): sha256 for label, sha256 in artifacts},
+        **{f"wheels/{each['file']}": each["sha256"] for each in wheels},
+        **({section["packages"]["file"]: section["packages"]["sha256"]} if section["packages"] else {}),
+    }
+
+
 def read(path: str) -> LockFile | None:
     remedy = "Take it from your version control, or move it away. " + REWRITE
     try:
@@ -68,12 +79,18 @@ def read(path: str) -> LockFile | None:
             raise Refusal(f"{path} is no lock file.", f"It is larger than {LARGEST_FILE >> 20} MiB.", remedy)
         found = formats.load(path, remedy) or {}
         sections = [{part: each[part] for part in _PARTS} for each in found["platforms"]]
-        return LockFile(dict(found["settings"]), found["cuda"], [sections[0], *sections[1:]])
+        if not (sections and all(map(files, sections))):
+            raise ValueError("it pins nothing")
+        # They are checked as if they had been typed. The requirements have been rewritten, and pip's digests hold them.
+        given(
+            {f"rankzero_{name}": found["settings"][name] for name in found["settings"].keys() - {"python_requirements"}}
+        )
+        return LockFile(found["settings"], found["cuda"], sections)
     except FileNotFoundError:
         return None
     except OSError as error:
         raise Refusal(f"{path} cannot be read.", f"{error.strerror}.", "Correct rankzero_lock.") from None
-    except (LookupError, TypeError, ValueError) as error:
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
         raise Refusal(f"{path} is no lock file.", f"A part is missing or malformed ({error}).", remedy) from None
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ from ..module_utils.errors import Refusal
 from . import lockfile
 from .depot import Depot
 from .host_plan import HostPlan
-from .store import Store, artifact_name
+from .store import Store
 
 
 def check_writable(path: str) -> None:
@@ -41,17 +41,6 @@ def draft(plans: Sequence[HostPlan]) -> dict[str, Any]:
         }
     cuda = first.stack.cuda and asdict(first.stack.cuda)
     return {"settings": lockfile.shown(first.host.settings), "cuda": cuda, "platforms": list(sections.values())}
-
-
-def files(section: Mapping[str, Any]) -> dict[str, str]:
-    """The names in the store of all that a host needs, with their digests."""
-    artifacts = ((f"{name}-{each['key']}", each["sha256"]) for name, each in section["artifacts"].items())
-    wheels = section["wheels"]["wheels"] if section["wheels"] else []
-    return {
-        **{artifact_name(label, sha256): sha256 for label, sha256 in artifacts},
-        **{f"wheels/{each['file']}": each["sha256"] for each in wheels},
-        **({section["packages"]["file"]: section["packages"]["sha256"]} if section["packages"] else {}),
-    }
 
 
 def check_available(plans: Sequence[HostPlan], store: Store, depot: Depot | None) -> None:

@@ -58,8 +58,11 @@ def continued(host: Host, sharers: Sequence[Host]) -> dict[str, Any]:
 
 def _host(name: str, given: Settings, facts: Mapping[str, Any]) -> Host:
     active = facts["receipt"] or {"settings": {}, "user": given["user"]}
+    if given["user"] != active["user"]:
+        cause = f"The stack is set up for {active['user']}, and rankzero_user is {given['user']}."
+        raise Refusal("The job user would change.", cause, "Run rankzero.stack.site.", name)
     own = {each: given[each] for each in (*_REFRESHED, "rotate_keys") if each in given}
-    return Host(name, variables.complete(given, active["settings"], own, {"user": active["user"], "join": True}), facts)
+    return Host(name, variables.complete(given, active["settings"], own, {"join": True}), facts)
 
 
 def _check_launchers(members: Sequence[Member], receipts: Mapping[str, Receipt]) -> None:

@@ -110,6 +110,7 @@ class Work:
                 "jobs": self.host.settings["build_jobs"],
                 "ccache_size": self.host.settings["ccache_size"],
                 "cuda_home": self.cuda_home(),
+                "toolchain": self.stack.folders.get("toolchain", ""),
                 "tools": [tool.sha256 for tool in self.tools],
             },
             "libraries": self._stage(self.stack.libraries),

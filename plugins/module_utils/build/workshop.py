@@ -33,6 +33,7 @@ class Builder:
     jobs: int = 0
     ccache_size: str = "25Gi"
     cuda_home: str = ""
+    toolchain: str = ""  # that component's package, whose linker serves once it is installed
     tools: dict[str, str] = field(default_factory=dict)  # wheels of programs that it lacks, with their SHA-256
     folders: list[str] = field(default_factory=list)  # where those programs are, once they are unpacked
 
@@ -58,6 +59,8 @@ class Workshop:
             "MAX_JOBS": str(self.jobs),
             "PIP_CONFIG_FILE": os.devnull,
         }
+        if builder.toolchain and os.path.isdir(f"{builder.toolchain}/linker"):
+            self._environment["COMPILER_PATH"] = f"{builder.toolchain}/linker"
 
     def make(self, recipe: Callable[[Workshop], None], artifact: IO[bytes]) -> None:
         os.chdir(self.work)

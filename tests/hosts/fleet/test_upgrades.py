@@ -5,7 +5,7 @@ import json
 import pytest
 
 from lab import images
-from tests.hosts import manifest
+from tests.hosts import manifest, software
 from tests.hosts.support import changes, failure, proven, steps, variables
 
 SITE, VERIFY, ROLLBACK, PRUNE = (f"rankzero.stack.{name}" for name in ("site", "verify", "rollback", "prune"))
@@ -123,3 +123,28 @@ def test_verify_fails_when_the_generations_differ(fleet, tmp_path):
     assert "generation" in report["hosts"]["node2"]["differs"]
     assert changes(fleet.playbook(ROLLBACK)) > 0
     proven(fleet.playbook(VERIFY))
+
+
+@pytest.mark.long
+def test_a_trial_and_a_pin_hold_in_the_users_own_environment(fleet_of):
+    alone, own = fleet_of([software.builder()]), f"/home/{images.USER}/venv"
+    software.virtual_environment(alone, "node1", own, "numpy==1.26.4", owner=images.USER)
+
+    def site(version, **more):
+        chosen = {"components": [], "frameworks": [], "python_env": own, "python_requirements": [f"six=={version}"]}
+        return alone.playbook(SITE, *variables(**chosen, **more))
+
+    def six(first=":"):
+        return alone.ssh("node1", f"{first}; python -c 'import six; print(six.__version__)'").stdout.strip()
+
+    proven(site("1.15.0"))
+    old = active(alone, "node1")
+    assert "mpi4py allreduce: 2 ranks" in proven(site("1.16.0", switch=False))
+    assert (six(), six(". /opt/rankzero/trial/env.sh")) == ("1.15.0", "1.16.0")
+    proven(site("1.16.0"))
+    assert (six(), six(f". {old}/env.sh")) == ("1.16.0", "1.15.0")
+    proven(site("1.17.0"))
+    assert changes(alone.playbook(PRUNE)) == 1
+    alone.root("node1", f"test ! -e {old}; test $(ls -d /opt/rankzero/pkgs/python-* | wc -l) = 2")
+    assert changes(alone.playbook(ROLLBACK)) > 0
+    assert six() == "1.16.0"

@@ -59,3 +59,9 @@ def test_other_users_keep_their_compilers_and_a_second_run_changes_nothing(fleet
     assert fleet.root("node1", "bash -lc 'command -v gcc'") == "/usr/bin/gcc"
     changes(fleet.playbook(*SITE))
     assert changes(fleet.playbook(*SITE)) == 0
+
+
+def test_the_stacks_own_builds_take_its_linker(fleet_of, tmp_path):
+    fresh = fleet_of([software.builder()], variables={"rankzero_store": str(tmp_path)})
+    assert changes(fresh.playbook(*SITE)) > 0
+    assert "LLD" in fresh.root("node1", "readelf -p .comment /opt/rankzero/current/proof/allreduce")

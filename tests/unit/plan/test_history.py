@@ -65,6 +65,8 @@ def test_members_leaves_the_stack_alone_whatever_the_variables_say(make):
 def test_members_refuses_a_host_without_the_stack_or_with_another_mpi(make):
     with pytest.raises(Refusal, match="node2: No stack is active"):
         recalled([run(make)[0], None], False)
+    with pytest.raises(Refusal, match="node1: The job user would change"):
+        recalled(run(make), False, user="bob")
     with pytest.raises(Refusal, match="could not start ranks on the others"):
         recalled([run(make)[0], run(make, mpich_source="distribution")[1]], False)
 

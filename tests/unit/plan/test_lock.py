@@ -39,7 +39,7 @@ def test_a_later_release_installs_the_same_stack(follow, monkeypatch):
     for name in ("mpich", "protobuf", "horovod", "torch_mpi"):
         pin = section["artifacts"][name]
         assert own["pins"][f"{name}-{package(made, name)['key']}"] == pin["sha256"]
-    assert own["environment"]["wheels"].items() <= locking.files(section).items()
+    assert own["environment"]["wheels"].items() <= lockfile.files(section).items()
     assert compatibility.named("pytorch", section["versions"]["pytorch"]) in made["text"][0]
 
 
@@ -84,10 +84,11 @@ def test_as_an_editor_saves_it(tmp_path, encoding):
         ("", "edited or cut short"),
         ("<<<<<<< HEAD\n{}", "edited or cut short"),
         ('{"format": 1}', "is no lock file"),
+        (RELEASED.read_text().replace("/opt/rankzero", "/usr"), "rankzero_prefix cannot be '/usr'"),
         ('{"format": 2}', "newer release"),
         (" " * (lockfile.LARGEST_FILE + 1), "larger than 16 MiB"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_another_file_is_neither_followed_nor_overwritten(tmp_path, text, message):
     (tmp_path / "lock").write_text(text)
