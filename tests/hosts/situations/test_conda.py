@@ -54,7 +54,7 @@ def test_its_old_mpi_is_refused_and_so_is_a_folder_that_is_no_environment(fleet,
 
 def test_horovod_is_built_against_the_stacks_mpi_and_one_file_is_added(fleet, before, chosen):
     assert "Horovod training: 2 ranks on 2 hosts" in proven(fleet.playbook(SITE, *chosen))
-    inside = [line for line in manifest.differences(before, manifest.take(fleet, "node2")) if OWN in line]
+    inside = [line for line in manifest.differences(before, manifest.take(fleet, "node2")) if line[1:].startswith(OWN)]
     assert [line.partition(":")[0] for line in inside] == [f"'{OWN}/lib/python3.10/site-packages/rankzero.pth'"]
     shown = "import sys, kernels, tqdm; print(sys.prefix, kernels.torch, kernels.mpi.split()[2])"
     assert fleet.ssh("node2", f"python -c '{shown}'").stdout.split() == [OWN, "2.6.0", "5.0.2"]
