@@ -43,7 +43,7 @@ def examine(settings: Mapping[str, Any], name: str) -> dict[str, Any]:
     return {
         "receipt": {part: active[part] for part in _SHOWN},
         "slots": member["slots"],
-        "mpi_library": active["mpi"]["library"] or os.path.realpath(f"{mpi}/lib/libmpi.so"),
+        "mpi_library": linkage.mpi_library(active),
         "ucx_folder": os.path.realpath(f"{mpi}/ucx/lib") if os.path.isdir(f"{mpi}/ucx") else "",
     }
 

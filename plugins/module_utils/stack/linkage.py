@@ -22,6 +22,11 @@ _BUILT_IN_PYTHON = ("/horovod/", "/torch_mpi/")
 _OPTIONAL = ("/lib/mpich/", "/hpcx/")
 
 
+def mpi_library(active: Mapping[str, Any]) -> str:
+    """An adopted one, and the distribution's, lie outside the stack."""
+    return str(active["mpi"]["library"] or os.path.realpath(f"{active['folders']['mpi']}/lib/libmpi.so"))
+
+
 def check_cache(active: Mapping[str, Any]) -> None:
     present = {soname: os.path.realpath(active["libraries"][soname]) for soname in active["cached"]}
     found = rules.check(active["banned"]["sonames"], present, active["banned"]["paths"], fresh=True)
@@ -54,7 +59,7 @@ def _problem(soname: str, path: str | None, active: Mapping[str, Any]) -> str:
             # conda's PyTorch links the protobuf of its own environment.
             own_python = family == "protobuf" and active["own_python"].get("path")
             is_the_users = own_python and within(path, os.path.realpath(own_python))
-            if not (is_the_users or within(path, home) or path == active["mpi"]["library"]):
+            if not (is_the_users or within(path, home) or path == mpi_library(active)):
                 return f"loads {soname} from {path}, not from {home}"
     return ""
 
