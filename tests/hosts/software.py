@@ -99,10 +99,9 @@ def conda_files(path, *specs):
     """A cached folder that holds an environment from conda-forge, configured to live at `path`."""
 
     def create(folder):
-        options = ["--yes", "--quiet", "--no-rc", "--override-channels", "--channel", "conda-forge", "--always-copy"]
+        options = ["--yes", "--no-rc", "--override-channels", "--channel", "conda-forge", "--always-copy"]
         places = ["--root-prefix", _CACHE / "mamba", "--prefix", folder, "--relocate-prefix", path]
-        # Two at once in one root prefix can fail without a word.
-        check(["flock", _CACHE / "mamba.lock", find_micromamba(), "create", *options, *places, *specs])
+        check([find_micromamba(), "create", *options, *places, *specs])
 
     return cached("conda", [path, *specs], create)
 

@@ -41,7 +41,9 @@ ROWS = [
     *(from_conda("2.1.2", python) for python in ("3.9", "3.10", "3.11")),
     *(from_conda("2.6.0", python) for python in ("3.9", "3.10", "3.11")),
     from_conda("2.6.0", "3.12", cmake="4"),
-    *(from_conda("2.13.0", python) for python in ("3.10", "3.12")),
+    Row("pytorch-2.13.0-3.10", conda=("python=3.10",)),
+    Row("pytorch-2.13.0-3.11"),
+    from_conda("2.13.0", "3.12"),
     Row("pytorch-2.16.0-3.11", {"pytorch_version": "2.16.0"}),
     Row("pytorch-2.16.0-3.12", {"pytorch_version": "2.16.0"}, conda=("python=3.12",), image="trixie"),
 ]

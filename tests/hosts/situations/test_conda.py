@@ -58,7 +58,7 @@ def test_horovod_is_built_against_the_stacks_mpi_and_one_file_is_added(fleet, be
     assert [line.partition(":")[0] for line in inside] == [f"'{OWN}/lib/python3.10/site-packages/rankzero.pth'"]
     shown = "import sys, kernels, tqdm; print(sys.prefix, kernels.torch, kernels.mpi.split()[2])"
     assert fleet.ssh("node2", f"python -c '{shown}'").stdout.split() == [OWN, "2.6.0", "5.0.2"]
-    assert fleet.ssh("node1", "horovodrun -np 2 -H node1,node2 python -c 'import horovod.torch'").returncode == 0
+    assert fleet.ssh("node1", "horovodrun -np 2 -H node1:1,node2:1 python -c 'import horovod.torch'").returncode == 0
     assert changes(fleet.playbook(SITE, *chosen, "--skip-tags=proof")) == 0
     assert "was built for" not in fleet.playbook(DOCTOR).stdout
 
@@ -67,7 +67,7 @@ def test_after_the_user_upgrades_pytorch_it_is_noticed_and_rebuilt(fleet, chosen
     pth = f"{OWN}/lib/python3.10/site-packages/rankzero.pth"
     for name in NAMES:
         fleet.root(name, f"mv {pth} /tmp/pth; rm -r {OWN}")
-    install(fleet, "2.13.0")
+    install(fleet, "2.7.1")
     for name in NAMES:
         fleet.root(name, f"mv /tmp/pth {pth}")
     stale = "horovod 0.28.1 was built for PyTorch 2.6.0"
@@ -76,7 +76,7 @@ def test_after_the_user_upgrades_pytorch_it_is_noticed_and_rebuilt(fleet, chosen
     assert doctor.returncode != 0
     assert stale in doctor.stdout
     assert steps(proven(fleet.playbook(SITE, *chosen)), "build") == ["horovod", "py_kernels"]
-    assert fleet.ssh("node2", "python -c 'import kernels; print(kernels.torch)'").stdout == "2.13.0\n"
+    assert fleet.ssh("node2", "python -c 'import kernels; print(kernels.torch)'").stdout == "2.7.1\n"
 
 
 def test_the_backend_for_its_stock_pytorch(fleet):
