@@ -141,7 +141,7 @@ def test_an_absent_member_keeps_its_trust_and_one_that_left_loses_it(make):
 
 
 def test_a_receipt_of_format_1_keeps_its_settings_wheels_members_and_bans(tmp_path):
-    """The file is what site wrote on the Molecule scenario's node2. It must stay readable as it is."""
+    """The file is what site wrote on the second of two hosts, with its defaults. It must stay readable as it is."""
     receipt = formats.load(Path(__file__).with_name("receipt-format-1.json"))
     hosts = fleet.hosts(["node2"], [{"user": "ann", "store": str(tmp_path)}], [facts(2, receipt=receipt)], [])
     made = plan.make(hosts, ["node1", "node2"], False, True, print)
