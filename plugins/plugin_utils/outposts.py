@@ -9,7 +9,7 @@ from ..module_utils.stack.generation import VARIABLE
 from . import catalog_protobuf
 from .environment import HEADER
 from .fleet import Host
-from .purge_policy import PurgePlan
+from .purge_policy import PURGE, PurgePlan
 from .stack import Stack
 
 _LIBRARIES = ("libprotobuf", "libprotobuf-lite", "libprotoc")
@@ -26,7 +26,8 @@ def entries(host: Host, stack: Stack, purge: PurgePlan) -> list[Entry]:
 
 def check(host: Host, stack: Stack, purge: PurgePlan) -> None:
     places = [entry.path for entry in _protobuf(host, stack, purge)]
-    for path in sorted(purge.remaining_paths):
+    staying = (part for decision in purge.decisions if decision.action != PURGE for part in decision.parts)
+    for path in sorted(path for part in staying for path in (*part.paths, *part.libraries)):
         if any(within(path, place) for place in places):
             raise Refusal(
                 f"protobuf cannot go to {host.settings['protobuf_prefix']}.",

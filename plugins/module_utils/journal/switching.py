@@ -44,7 +44,8 @@ def switch(
             operation.start(journal)
             if steps:
                 linker.refresh(journal)  # before a package's trigger does it unrecorded
-            steps = purge.carry_out(journal, steps)
+            if steps := purge.carry_out(journal, steps):
+                changes = activation.plan(journal, entries)  # it may have taken their names or folders away
             remarks = activation.carry_out(journal, changes)
             if steps or not private or any(within(change.path, conf.FOLDER) for change in changes):
                 linker.refresh(journal)

@@ -45,6 +45,16 @@ def test_a_folder_of_the_image_moves_and_comes_back():
         restore()
 
 
+def test_a_link_takes_its_place_in_a_folder_that_the_same_switch_purges():
+    theirs, ours = put("/usr/local/include/headers/a.h", "theirs"), put("/opt/stack/headers/a.h", "ours")
+    with kit.unchanged():
+        entries = [Entry("links", os.path.dirname(theirs), os.path.dirname(ours))]
+        switch([unowned(os.path.dirname(theirs))], entries)
+        assert Path(theirs).read_text() == "ours"
+        assert not switch([], entries).changed
+        restore()
+
+
 def test_vital_paths_are_refused():
     os.symlink("/usr", "/opt/door")
     os.symlink("loop", "/opt/loop")
