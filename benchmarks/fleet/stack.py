@@ -29,7 +29,7 @@ def measure(store: Path, repeats: int) -> None:
         cold = play(ours, SITE)
         wheels = json.loads(ours.root("node1", "cat /opt/rankzero/receipt.json"))["lock"]["wheels"]
         (store / "plain").mkdir()
-        for file in store.glob("sources/*"):
+        for file in (*store.glob("sources/*-horovod-0.28.1.tar.gz"), *store.glob("sources/*-mpich-*.whl")):
             (store / "plain" / re.sub(r"^\w{12}-", "", file.name)).hardlink_to(file)
         pinned = [f"{each['name']}=={each['version']}" for each in wheels]
         theirs.up([images.polluted()] * HOSTS, ["--volume", f"{store}:/mnt/store:ro"], {"pinned": pinned})

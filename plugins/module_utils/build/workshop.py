@@ -48,6 +48,8 @@ class Workshop:
         self.jobs = builder.jobs or max(1, min(len(os.sched_getaffinity(0)), memory // _MEMORY_PER_JOB))
         # Neither /usr/local nor anyone's PATH: the conflicting copies are still installed.
         own = [f"{folder}/bin" for folder in package.uses.values()]
+        # GCC finds `ld` in PATH. With COMPILER_PATH, ccache would miss whenever the toolchain's key changes.
+        own += [f"{builder.toolchain}/linker"] if builder.toolchain else []
         folders = [*own, *builder.folders, "/usr/lib/ccache", package.environment.get("PATH"), "/usr/bin", "/bin"]
         self._environment = {
             **package.environment,
@@ -59,8 +61,6 @@ class Workshop:
             "MAX_JOBS": str(self.jobs),
             "PIP_CONFIG_FILE": os.devnull,
         }
-        if builder.toolchain and os.path.isdir(f"{builder.toolchain}/linker"):
-            self._environment["COMPILER_PATH"] = f"{builder.toolchain}/linker"
 
     def make(self, recipe: Callable[[Workshop], None], artifact: IO[bytes]) -> None:
         os.chdir(self.work)

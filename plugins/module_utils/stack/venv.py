@@ -11,6 +11,7 @@ import os
 import pwd
 import shutil
 import tempfile
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -61,6 +62,7 @@ class Environment:
             self._install([f"{pip}/pip"], readable)
         with places.acting_as(self._uid):
             _hide_from_ansible(Path(tree, "bin"))
+            _date_headers_alike(Path(tree))
             if own_sites:
                 line = _SEE_OWN.format(sites=list(own_sites), tree=tree, packages=os.path.dirname(tree))
                 (next(Path(tree).glob("lib/*/site-packages")) / "own-environment.pth").write_text(line)
@@ -112,3 +114,10 @@ def _hide_from_ansible(folder: Path) -> None:
         link.unlink()
     for name in ("python", "python3"):
         (folder / name).symlink_to(interpreter)
+
+
+def _date_headers_alike(tree: Path) -> None:
+    """`#pragma once` takes equal files for one if they date from the same second. Left to chance, ccache misses."""
+    now = time.time()
+    for header in tree.glob("lib/*/site-packages/*/include/**/*.h"):
+        os.utime(header, (now, now))
