@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import stat
 import tempfile
 from collections.abc import Iterable
 from pathlib import Path
@@ -32,7 +33,7 @@ def damage(tree: str) -> list[str]:
     sealed = formats.load(f"{tree}/{_SEAL}")
     if sealed is None:
         return [f"{tree} is {'unfinished' if os.path.isdir(tree) else 'missing'}"]
-    changed = [Path(tree, name) for name, mark in sealed["files"].items() if _mark(Path(tree, name)) != mark]
+    changed = [f"{tree}/{name}" for name, mark in sealed["files"].items() if _mark(f"{tree}/{name}") != mark]
     return [f"{file} {'was changed' if os.path.lexists(file) else 'is missing'}" for file in changed]
 
 
@@ -51,8 +52,9 @@ def set_aside(tree: str) -> None:
         os.rename(tree, Path(tempfile.mkdtemp(dir=shelf), os.path.basename(tree)))
 
 
-def _mark(file: Path) -> str | int | None:
+def _mark(file: str | Path) -> str | int | None:
     try:
-        return os.readlink(file) if file.is_symlink() else file.stat().st_size
+        status = os.lstat(file)
+        return os.readlink(file) if stat.S_ISLNK(status.st_mode) else status.st_size
     except OSError:
         return None
