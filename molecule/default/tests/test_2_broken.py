@@ -8,7 +8,7 @@ def test_a_stale_cache(fleet):
     fleet.root("node1", f"gcc -shared -x c /dev/null -Wl,-soname,libnew.so.1 -o {library}")
     message = failure(fleet.playbook("rankzero.stack.verify"), "node1")
     fleet.root("node1", f"rm {library}")
-    assert "The loader cache is stale" in message
+    assert "The loader's cache is stale" in message
     assert "libnew.so.1" in message
 
 

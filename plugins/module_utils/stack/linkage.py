@@ -31,7 +31,9 @@ def check_cache(active: Mapping[str, Any]) -> None:
     present = {soname: os.path.realpath(active["libraries"][soname]) for soname in active["cached"]}
     found = rules.check(active["banned"]["sonames"], present, active["banned"]["paths"], fresh=True)
     if found := [each for each in found if each.soname is None] or found:  # a stale cache explains the rest
-        problem = some((each.problem for each in found), separator=" ")
+        # One package can bring more libraries than the message names, so the MPI's own come first.
+        found.sort(key=lambda each: not any(fnmatch(each.soname or "", glob) for glob in _FAMILIES["mpi"]))
+        problem = some((each.problem for each in found), 3, " ")
         raise Refusal(problem, some((each.cause for each in found), 3, " "), found[0].remedy)
 
 
