@@ -21,10 +21,11 @@ demo demo-quick:
 	@$(BIN)/python -m lab install-for-demo
 	@$(BIN)/python -m lab $@
 
-# Two at a time, since much of each is a single process. Each one's output comes when it has ended.
+# Two at a time and the longest first, since much of each is a single process.
+# Each one's output comes when it has ended.
 test: tools
 	@$(MAKE) --no-print-directory --jobs=2 --output-sync=target --keep-going \
-		test-molecule lint test-unit test-hosts test-torch-mpi
+		test-molecule test-hosts test-torch-mpi test-unit lint
 
 lint: tools
 	ruff check

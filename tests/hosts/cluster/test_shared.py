@@ -6,6 +6,8 @@ from lab import images
 from tests.hosts import manifest
 from tests.hosts.support import changes, failure, proven, variables
 
+pytestmark = pytest.mark.long
+
 SITE, RESTORE = "rankzero.stack.site", "rankzero.stack.restore"
 NAMES = ("node1", "node2")
 WHICH = "command -v mpiexec"
@@ -37,7 +39,6 @@ def test_module_needs_no_root_and_writes_a_shared_prefix_once(fleet_of, equipped
     assert [path for path in changed_paths(fleet, "node2", before) if "/.local" not in path] == []
 
 
-@pytest.mark.long
 def test_user_changes_nothing_for_anyone_else(fleet_of):
     fleet = fleet_of([images.polluted()] * 2, variables={"rankzero_components": [], "rankzero_activation": "user"})
     # A stale cache, which a careless ldconfig would change.
@@ -55,7 +56,6 @@ def test_user_changes_nothing_for_anyone_else(fleet_of):
     assert changed_paths(fleet, "node1", before) == []
 
 
-@pytest.mark.long
 def test_root_sets_up_a_new_user_on_a_shared_prefix_and_home(fleet_of, equipped, tmp_path):
     mounts = [option for name in ("srv", "mnt") for option in ("--volume", f"{tmp_path / name}:/{name}")]
     for name in ("srv", "mnt"):

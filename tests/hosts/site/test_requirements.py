@@ -6,10 +6,11 @@ from lab import images
 from tests.hosts import manifest, python_sources, software
 from tests.hosts.support import changes, failure, proven, steps, variables
 
+pytestmark = pytest.mark.long
+
 SITE = "rankzero.stack.site"
 
 
-@pytest.mark.long
 def test_they_are_built_once_reach_a_new_host_and_follow_the_mpi(fleet_of, tmp_path):
     (tmp_path / "needs.txt").write_text(f"tqdm\n{python_sources.kernels(tmp_path)}\n")
     own = {"rankzero_components": [], "rankzero_python_requirements": f"{tmp_path}/needs.txt"}
