@@ -2,6 +2,8 @@
 requires_ansible: ">=2.19.0"
 plugin_routing:
   modules:
+    conda_env:
+      action_plugin: rankzero.stack.step
     generation:
       action_plugin: rankzero.stack.step
     host_info:

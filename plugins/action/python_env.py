@@ -15,6 +15,9 @@ class ActionModule(Action):
         if state == "sealed":
             contents = {name: environment[name] for name in ("user", "extensions", "imports", "variables")}
             return self.call("python_env", path=path, state=state, **contents)
+        if state == "extended":
+            contents = {"user": environment["user"], "extensions": environment["frameworks"]}
+            return self.call("python_env", path=path, state=state, **contents)
         if self.call("python_env", path=path, state="queried")["filled"]:  # by a run whose build then failed
             return {}
         wheels = deliver(self, origin, environment["wheels"])

@@ -6,8 +6,6 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
-from ansible.utils.display import Display
-
 from ..plugin_utils import origins
 from ..plugin_utils.action import Action
 from ..plugin_utils.catalog import Source
@@ -24,5 +22,5 @@ class ActionModule(Action):
 
         if Store(store).source(wanted.sha256):
             return {}
-        origins.obtain(wanted, Store(store), mirror, from_apt, Display().warning)
+        origins.obtain(wanted, Store(store), mirror, from_apt)
         return {"changed": True}

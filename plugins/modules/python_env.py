@@ -14,10 +14,10 @@ options:
     type: str
     required: true
   state:
-    description: Ask whether it is filled, fill it with the wheels, or add the extensions and seal it.
+    description: Ask whether it is filled, fill it with the wheels, add a compiled PyTorch, or add the rest and seal it.
     type: str
     required: true
-    choices: ["queried", "filled", "sealed"]
+    choices: ["queried", "filled", "extended", "sealed"]
   interpreter:
     description: The Python that it is made from.
     type: str
@@ -66,13 +66,16 @@ def run(path: str, state: str, user: str, **contents: Any) -> dict[str, Any]:
     if state == "filled":
         environment.create(contents["interpreter"], contents["wheels"], contents["own_sites"])
         return {"changed": True}
+    if state == "extended":
+        environment.extend(contents["extensions"])
+        return {"changed": True}
     return {"changed": environment.finish(contents["extensions"], contents["imports"], contents["variables"])}
 
 
 def main() -> None:
     options = {
         "path": {"type": "str", "required": True},
-        "state": {"type": "str", "required": True, "choices": ["queried", "filled", "sealed"]},
+        "state": {"type": "str", "required": True, "choices": ["queried", "filled", "extended", "sealed"]},
         "interpreter": {"type": "str", "default": ""},
         "wheels": {"type": "dict", "default": {}},
         "own_sites": {"type": "list", "elements": "str", "default": []},

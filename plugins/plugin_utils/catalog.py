@@ -7,6 +7,8 @@ from dataclasses import dataclass
 
 from ..module_utils.errors import Refusal
 
+UNRESOLVED = "unresolved"  # for a digest or a key that only a download would tell, in check mode
+
 
 @dataclass(frozen=True)
 class Source:
@@ -19,6 +21,7 @@ class Source:
     requirement: str = ""  # for the controller's pip
     apt: str = ""  # a distribution's source package that holds the same archive
     folder: str = ""  # in this collection
+    checkout: str = ""  # a folder on the controller, or a git address
     variable: str = ""  # set if the checksum is the user's
     holds: str = ""  # a pattern for a member of the archive, which tells that it is the right kind
 
@@ -75,6 +78,8 @@ _CPYTHON = {
     "3.14.4": "d923c51303e38e249136fc1bdf3568d56ecb03214efdef48516176d3d7faaef8",
 }
 _TORCHVISION = {
+    "0.13.0": "2fe9139150800820d02c867a0b64b7c7fbc964d48d76fae235d6ef9215eabcf4",
+    "0.13.1": "c32fab734e62c7744dadeb82f7510ff58cc3bca1189d17b16aa99b08afc42249",
     "0.14.1": "ced67e1cf1f97e168cdf271851a4d0b6d382ab7936e7bcbb39aaa87239c324b6",
     "0.15.2": "1efcb80e0a6e42c54f07ee16167839b4d302aeeecc12839cc47c74b06a2c20d4",
     "0.16.2": "8c1f2951e98d8ada6e5a468f179af4be9f56d2ebc3ab057af873da61669806d7",
@@ -94,6 +99,7 @@ _TORCHVISION = {
     "0.26.0": "fb95b6b78b3801c4d4d6332f7a5a0b6c624588e1b39e0d6fa145227b0c749403",
     "0.27.1": "705d5ab7d01af9ece3bfbb1486eed3c23a2f68414fcc9c9a88910fb3c018c3db",
 }
+PYTORCH_REPOSITORY = "https://github.com/pytorch/pytorch"
 PYTORCH_INDEX = "https://download.pytorch.org/whl"
 CPU_WHEELS = f"{PYTORCH_INDEX}/cpu"
 

@@ -14,6 +14,7 @@ TITLES = {
     **{name.lower(): name for name in ("TensorFlow", "MXNet", "CMake", "GCC", "MPI")},
     "hpcx": "HPC-X",
     "openmpi": "Open MPI",
+    "pytorch_mpi": "the MPI backend of PyTorch",  # its own, in a build from source
 }
 STACK = "stack"  # the subject of what always holds
 _WHEELS = "it has wheels for no other"
@@ -42,7 +43,7 @@ class Rule:
 
 RULES = (
     Rule(STACK, "", "python", ">=3.9", "the proof and the backend are written for it"),
-    Rule(STACK, "", "pytorch", ">=1.13", "nothing older has been made to work"),
+    Rule(STACK, "", "pytorch", ">=1.12", "there is no recipe for older ones"),
     Rule(STACK, "", "tensorflow", ">=2.15", "nothing older has been made to work"),
     Rule(STACK, "", "mxnet", ">=1.9", "several older wheels lack the headers that Horovod needs"),
     Rule(STACK, "", "mpi", ">=3", "Horovod, the backend and the proof use calls such as MPI_Comm_split_type"),
@@ -61,6 +62,8 @@ RULES = (
     Rule("pytorch", ">=2.1", "gcc", ">=9", "its headers are C++17"),
     Rule("pytorch", ">=2.12", "gcc", ">=11", "its headers are C++20"),
     Rule("torch_mpi", "", "pytorch", ">=2.5", "older ones cannot load a backend by themselves"),
+    Rule("pytorch_mpi", "<2.0", "nvcc", "<12", "its sources are older than that CUDA"),
+    Rule("pytorch_mpi", "<2.9", "nvcc", "<13", "its sources are older than that CUDA"),
     *(
         Rule("torchvision", f"==0.{minor + 15}.*", "pytorch", f">=2.{minor}", "that is the release it was written for")
         for minor in range(17)

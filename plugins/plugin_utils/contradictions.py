@@ -7,15 +7,30 @@ from collections.abc import Iterator
 
 from ..module_utils.errors import Refusal
 from ..module_utils.paths import within
+from .frameworks import builds_pytorch
 from .settings import VARIABLES, Settings, wants_python
 
 _FOR_MPICH_SOURCE = ("version", "sha256", "device", "libfabric", "ucx", "slurm", "cuda", "configure")
+_FOR_PYTORCH_SOURCE = (
+    *(f"pytorch_{name}" for name in ("source", "sha256", "editable", "system_libs", "build_variables")),
+    *("pytorch_force_cuda_aware", "cudnn_include", "cudnn_lib"),
+)
+# What PyTorch's build gets from the stack, and which variable decides it.
+_DECIDED = {
+    **dict.fromkeys(("USE_MPI", "USE_C10D_MPI", "USE_DISTRIBUTED", "MPI_HOME"), "mpi"),
+    "USE_CUDA": "accelerator",
+    "CUDA_HOME": "cuda_home",
+    "TORCH_CUDA_ARCH_LIST": "gpu_architectures",
+    "USE_SYSTEM_LIBS": "pytorch_system_libs",
+    "MAX_JOBS": "build_jobs",
+    "PYTORCH_BUILD_VERSION": "pytorch_version",
+}
 Contradiction = tuple[str, str, str]
 
 
 def check(settings: Settings) -> None:
     """Variables of an MPI that is not chosen are no contradiction: one inventory can switch with rankzero_mpi alone."""
-    for subject in (_of_mpi, _of_components, _of_cluster, _of_the_lock):
+    for subject in (_of_mpi, _of_components, _of_conda, _of_pytorch_source, _of_cluster, _of_the_lock):
         for problem, cause, remedy in subject(settings):
             raise Refusal(problem, cause, remedy)
 
@@ -64,6 +79,38 @@ def _of_components(settings: Settings) -> Iterator[Contradiction]:
         cause = "The copy that is there would stay, mixed with ours."
         remedy = "Unset it, or use the defaults of rankzero_conflicts and rankzero_activation."
         yield f"protobuf cannot go to {settings['protobuf_prefix']} without a purge.", cause, remedy
+
+
+def _of_conda(settings: Settings) -> Iterator[Contradiction]:
+    if settings["conda_env"] and settings["python_env"]:
+        cause = "Each names the environment."
+        yield "rankzero_conda_env and rankzero_python_env are set together.", cause, "Keep one of them."
+    if settings["conda_env"] and not wants_python(settings):
+        remedy = "Unset it, or add python_env to rankzero_components."
+        yield "rankzero_conda_env would have no effect.", "No component needs Python.", remedy
+
+
+def _of_pytorch_source(settings: Settings) -> Iterator[Contradiction]:
+    if "pytorch_mpi" not in settings["components"]:
+        return
+    named, source = [name for name in _FOR_PYTORCH_SOURCE if settings[name]], settings["pytorch_source"]
+    if named and not builds_pytorch(settings):
+        remedy = "Set rankzero_pytorch_mpi_method to source."
+        yield f"rankzero_{named[0]} would have no effect.", "PyTorch comes as a stock wheel.", remedy
+    for name in sorted(_DECIDED.keys() & settings["pytorch_build_variables"]):
+        remedy = f"Take it out. It follows from rankzero_{_DECIDED[name]}."
+        yield f"rankzero_pytorch_build_variables has {name}.", "The stack sets that itself.", remedy
+    if any(re.search(r"-m(arch|cpu)=native", each) for each in settings["pytorch_build_variables"].values()):
+        cause = "One host compiles for all, and another may lack its instructions."
+        yield "rankzero_pytorch_build_variables asks for the builder's own CPU.", cause, "Name a level: x86-64-v3."
+    if re.match(r"\w+://", source) and not settings["pytorch_sha256"]:
+        yield f"{source} has no known checksum.", "It is downloaded.", "Set rankzero_pytorch_sha256."
+    if bool(settings["cudnn_include"]) != bool(settings["cudnn_lib"]):
+        yield "Only half of cuDNN is named.", "The build needs rankzero_cudnn_include and _lib.", "Set both."
+    for name in ("pytorch_source", "pytorch_force_cuda_aware", "lock") if settings["pytorch_editable"] else ():
+        if settings[name]:
+            cause = "An editable tree is built as it lies on the host, and is yours to change."
+            yield f"rankzero_{name} does not go with rankzero_pytorch_editable.", cause, "Unset one of the two."
 
 
 def _of_cluster(settings: Settings) -> Iterator[Contradiction]:

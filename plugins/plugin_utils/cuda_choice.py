@@ -17,7 +17,7 @@ _OR_CPU = "Or set rankzero_accelerator to cpu."
 
 @dataclass(frozen=True)
 class Cuda:
-    build: str  # the CUDA version of PyTorch's wheel; empty for a stack without PyTorch
+    build: str  # the CUDA version of PyTorch's wheel; empty without a stock wheel
     toolkit: str  # nvcc's; empty if none fits, and nothing is known to need one
     architectures: list[str]
 
@@ -31,14 +31,18 @@ class Cuda:
         return {"cuda": self.toolkit, "gpu_architectures": " ".join(self.architectures)}
 
 
-def choose(hosts: Sequence[Host], partial: bool) -> Cuda | None:
-    """One choice for the fleet. In a partial run, the receipts speak for the hosts that are absent."""
+def choose(hosts: Sequence[Host], partial: bool, compiled: str = "") -> Cuda | None:
+    """One choice for the fleet. In a partial run, the receipts speak for the hosts that are absent.
+
+    `compiled` is the version of a PyTorch that is built from source. That loads the toolkit's libraries on every host.
+    """
     settings = hosts[0].settings
     pytorch = (
         frameworks.pytorch_build(settings, hosts[0].facts["platform"]["own_python"]) if wants_python(settings) else ""
     )
     if not (wants_python(settings) or settings["mpich_cuda"]) or not _is_for_gpus(hosts, pytorch):
         return None
+    pytorch = "" if compiled else pytorch
     if wants_python(settings) and (others := [name for name in settings["frameworks"] if name != "pytorch"]):
         remedy = f"Take it out of rankzero_frameworks. {_OR_CPU}"
         problem = f"{compatibility.title(others[0])} cannot be set up for GPUs."
@@ -46,20 +50,23 @@ def choose(hosts: Sequence[Host], partial: bool) -> Cuda | None:
     earlier = [Cuda(**host.receipt["cuda"]) for host in hosts if partial and host.receipt.get("cuda")][:1]
     architectures = _architectures(hosts, [each for choice in earlier for each in choice.architectures])
     found = {version for host in hosts for version in host.facts["cuda_toolkits"].values()}
+    if compiled:
+        found.intersection_update(*(host.facts["cuda_toolkits"].values() for host in hosts))
     toolkits = [*(choice.toolkit for choice in earlier if choice.toolkit), *sorted(found, key=numbers, reverse=True)]
-    needs_nvcc = "horovod" in settings["components"] or settings["mpich_cuda"]
+    needs_nvcc = "horovod" in settings["components"] or settings["mpich_cuda"] or compiled
     obstacles: list[str] = []
 
     def fitting(version: str) -> Cuda | None:
         for build in sorted(_builds(version), key=lambda build: build not in [choice.build for choice in earlier]):
-            unfit = {each: _toolkit_obstacle(each, build, hosts, architectures) for each in toolkits}
+            unfit = {each: _toolkit_obstacle(each, build, hosts, architectures, compiled) for each in toolkits}
             fit = sorted(
                 (each for each in toolkits if not unfit[each]), key=lambda each: each != build or bool(earlier)
             )
             obstacle = _wheel_obstacle(build, hosts, architectures) if build else ""
             if not obstacle and (fit or not needs_nvcc):
                 return Cuda(build, next(iter(fit), ""), architectures)
-            obstacle = obstacle or some(unfit.values(), separator="; ") or "no host has an nvcc"
+            lacking = "the hosts have no CUDA toolkit in common" if compiled else "no host has an nvcc"
+            obstacle = obstacle or some(unfit.values(), separator="; ") or lacking
             obstacles.append(f"\n          {f'its build for CUDA {build}: ' * bool(build)}{obstacle}")
         return None
 
@@ -78,10 +85,10 @@ def choose(hosts: Sequence[Host], partial: bool) -> Cuda | None:
         else "Install"
     )
     raise Refusal(
-        f"{f'PyTorch {pytorch}' if pytorch else 'MPICH'} cannot be set up for these GPUs.",
+        f"{f'PyTorch {pytorch or compiled}' if pytorch or compiled else 'MPICH'} cannot be set up for these GPUs.",
         cause,
-        f"{other} a CUDA toolkit that fits on one host (rankzero_cuda_home names its folder), or upgrade the driver "
-        f"yourself. {_OR_CPU}",
+        f"{other} a CUDA toolkit that fits on {'every' if compiled else 'one'} host (rankzero_cuda_home names its "
+        f"folder), or upgrade the driver yourself. {_OR_CPU}",
         hosts[0].name,
     )
 
@@ -156,12 +163,16 @@ def _driver_obstacle(cuda: str, hosts: Sequence[Host]) -> str:
     return f"CUDA {cuda} needs driver {needed.lstrip('>=')}, and {some(behind, 3)}" if behind else ""
 
 
-def _toolkit_obstacle(version: str, build: str, hosts: Sequence[Host], architectures: Sequence[str]) -> str:
+def _toolkit_obstacle(
+    version: str, build: str, hosts: Sequence[Host], architectures: Sequence[str], compiled: str
+) -> str:
     toolkit = catalog_cuda.toolkit(version)
     if toolkit is None or (build and numbers(version)[0] != numbers(build)[0]):
         return f"nvcc {version} is of another major version"
     if unserved := [each for each in architectures if not toolkit.compiles_for(each)]:
         return f"nvcc {version} cannot compile for architecture {some(unserved)}"
+    if compiled and compatibility.broken({"nvcc": version, "pytorch_mpi": compiled}):
+        return f"nvcc {version} is too new for its sources"
     gcc = max((host.facts["platform"]["gcc"] for host in hosts), key=int)
     if compatibility.broken({"nvcc": version, "gcc": gcc}):
         return f"nvcc {version} does not accept GCC {gcc}"

@@ -10,6 +10,7 @@ from typing import Any
 
 from ..module_utils import digests
 from ..module_utils.errors import Refusal
+from ..module_utils.listing import some
 from . import compatibility, frameworks
 from . import settings as variables
 from .settings import Settings
@@ -70,6 +71,19 @@ def absent(fleet: Sequence[Host], group: Sequence[str]) -> list[str]:
     return found
 
 
+def check_alone(fleet: Sequence[Host], group: Sequence[str]) -> None:
+    if others := sorted({*group, *(host.name for host in fleet)} - {fleet[0].name}):
+        cause = f"The tree is on one host, and every rank needs the same PyTorch. mpi_cluster also has {some(others)}."
+        remedy = "Use an inventory with that host alone. For the fleet, name the tree in rankzero_pytorch_source."
+        raise Refusal("A cluster cannot have an editable PyTorch.", cause, remedy, fleet[0].name)
+
+
+def conda_envs(fleet: Sequence[Host]) -> dict[str, Mapping[str, str]]:
+    """The environments to make, by host. Of hosts that share a home, one makes it."""
+    makers = {host.facts["home_identity"]: host for host in reversed(fleet) if host.facts["conda_env"]}
+    return {host.name: host.facts["conda_env"] for host in makers.values()}
+
+
 def check_shared(fleet: Sequence[Host], names: Sequence[str]) -> None:
     first = fleet[0]
     for host, name in itertools.product(fleet, names):
@@ -98,7 +112,8 @@ def check_alike(fleet: Sequence[Host]) -> None:
             if own != theirs:
                 cause = f"{compatibility.title(name)} is {own or 'missing'}, and {theirs or 'missing'} on {first.name}."
                 remedy = "Install the same release on every host."
-                raise Refusal(f"{host.settings['python_env']} differs between hosts.", cause, remedy, host.name)
+                environment = host.settings["python_env"] or host.settings["conda_env"]
+                raise Refusal(f"{environment} differs between hosts.", cause, remedy, host.name)
 
 
 def sharers(fleet: Sequence[Host], left_out: Sequence[str]) -> dict[str, list[Host]]:

@@ -38,6 +38,15 @@ def wanted_versions(settings: Settings, own: Mapping[str, Any]) -> dict[str, str
     return found
 
 
+def builds_pytorch(settings: Settings, own: Mapping[str, Any] = {}) -> bool:
+    """On request, and for a release that the extension does not serve, unless the user's environment has that."""
+    if "pytorch_mpi" not in settings["components"]:
+        return False
+    asked = {"torch_mpi": "0", "pytorch": settings["pytorch_version"] or _DEFAULTS["pytorch"]}
+    is_too_old = bool(compatibility.broken(asked)) and not present_version(own, "pytorch")
+    return settings["pytorch_mpi_method"] == "source" or is_too_old
+
+
 def pytorch_build(settings: Settings, own: Mapping[str, Any]) -> str:
     """Such as 2.13.0, or 2.13.0+cu126 or +cpu where the build is settled; empty for a stack without PyTorch."""
     version = wanted_versions(settings, own).get("pytorch", "")

@@ -93,6 +93,7 @@ class Generation:
         # mpi4py would look for an MPI in the user's environment first.
         for_mpi4py = {"MPI4PY_LIBMPI": f"{folders['mpi']}/lib/{self.stack.mpi.soname}"} if own else {}
         values = {"MPI_HOME": folders["mpi"], **for_mpi4py, **needs.variables}
+        values |= {"PYTHONNOUSERSITE": "1"} if own and self.stack.conda_env else {}
         if not for_jobs:
             return Environment(lists, values)
         defaults = {"SLURM_MPI_TYPE": self.pmi, "CUDA_HOME": self.cuda_home}

@@ -11,7 +11,7 @@ from ..module_utils import digests, formats
 from ..module_utils.errors import Refusal
 from ..module_utils.listing import some
 from . import origins
-from .settings import OF_THE_STACK, VARIABLES, Settings, given
+from .settings import OF_THE_STACK, VARIABLES, Settings, complete, given
 from .store import Store, artifact_name
 
 LARGEST_FILE = 16 << 20
@@ -85,7 +85,8 @@ def read(path: str) -> LockFile | None:
         given(
             {f"rankzero_{name}": found["settings"][name] for name in found["settings"].keys() - {"python_requirements"}}
         )
-        return LockFile(found["settings"], found["cuda"], sections)
+        settings = shown(complete(found["settings"]))  # with the variables that came after it was written
+        return LockFile(settings, found["cuda"], sections)
     except FileNotFoundError:
         return None
     except OSError as error:

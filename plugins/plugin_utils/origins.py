@@ -11,18 +11,19 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from ansible.module_utils.urls import open_url
+from ansible.utils.display import Display
 
 from ..module_utils import digests
 from ..module_utils.errors import Refusal
 from ..module_utils.host.platforms import ARCHITECTURES
-from . import own_sources, pip
+from . import checkouts, own_sources, pip
 from .catalog import Source
 from .store import Store
 
 Fetch = Callable[[Path], object]
 
 
-def obtain(source: Source, store: Store, mirror: str, from_apt: Fetch, warn: Callable[[str], None]) -> None:
+def obtain(source: Source, store: Store, mirror: str, from_apt: Fetch | None = None) -> Path:
     failures: list[str] = []
     wrong: list[str] = []
     for origin, fetch in _origins(source, store, mirror, from_apt):
@@ -36,10 +37,9 @@ def obtain(source: Source, store: Store, mirror: str, from_apt: Fetch, warn: Cal
                 continue
             if found == source.sha256:
                 _check_kind(source, file)
-                store.keep(file, f"sources/{source.sha256[:12]}-{source.file}")
-                for mismatch in wrong:
-                    warn(f"{source.file} was taken from {origin}, because of a wrong checksum at {mismatch}")
-                return
+                for each in wrong:
+                    Display().warning(f"{source.file} was taken from {origin}, because of a wrong checksum at {each}")
+                return store.keep(file, f"sources/{source.sha256[:12]}-{source.file}")
             wrong.append(f"{origin}: its file has the checksum {found}")
     cause = "".join(f"\n          {line}" for line in (*wrong, *failures))
     place = f"put {source.file} in {store.root}/sources or on a server that rankzero_mirror names."
@@ -63,9 +63,12 @@ def _check_kind(source: Source, file: Path) -> None:
     raise Refusal(f"{source.file} is not the expected kind of archive.", cause, "Download the release archive again.")
 
 
-def _origins(source: Source, store: Store, mirror: str, from_apt: Fetch) -> Iterator[tuple[str, Fetch]]:
+def _origins(source: Source, store: Store, mirror: str, from_apt: Fetch | None) -> Iterator[tuple[str, Fetch]]:
     if source.folder:
         yield "the collection", lambda file: file.write_bytes(own_sources.pack(source.folder))
+        return
+    if source.checkout:
+        yield source.checkout, lambda file: checkouts.pack(source.checkout, file)
         return
     # Had this file been right, the store would have served it. It is listed so that the user learns why not.
     if (placed := store.root / "sources" / source.file).exists():
@@ -76,7 +79,7 @@ def _origins(source: Source, store: Store, mirror: str, from_apt: Fetch) -> Iter
         yield without_secrets(source.url), lambda file: _download(source.url, file)
     if source.requirement:
         yield "pip", lambda file: _from_pip(source, file)
-    if source.apt:
+    if source.apt and from_apt:
         yield f"the host's apt source package {source.apt}", from_apt
 
 

@@ -10,11 +10,13 @@ from typing import Any
 from ..module_utils.errors import Refusal
 from ..module_utils.host.hardware import EFA
 from ..module_utils.stack.package import Package
-from . import cuda_choice, depot, fleet, job_user, lockfile, locking, membership, mpi_choice, plan_text
+from . import cuda_choice, depot, fleet, job_user, lockfile, locking, membership, mpi_choice, plan_text, pytorch_source
+from .catalog import UNRESOLVED
 from .fleet import Host
 from .host_plan import Cluster, HostPlan, conflicts
 from .lockfile import LockFile
-from .stack import UNRESOLVED, Stack
+from .pytorch_source import Tree
+from .stack import Stack
 from .store import Store
 from .wheels import Lock, Request, Wheels
 from .work import Work
@@ -33,13 +35,21 @@ def make(
     wheels, lock_file = Wheels(store, say), lockfile.followed(settings)
     locks = [host.receipt["lock"] for host in hosts if host.receipt.get("lock")]
     report_only = any(host.settings["conflicts"] == "report" for host in hosts)
-    cuda = None if report_only else _cuda(hosts, bool(absent), lock_file)
+    with _on(hosts[0]):
+        tree = pytorch_source.find(hosts[0], store, lock_file, not (check_mode or report_only), say)
+    if tree and tree.host:
+        fleet.check_alone(hosts, group)
+    cuda = None if report_only else _cuda(hosts, bool(absent), lock_file, tree)
+    # Until conda has made the environment, the plan only refuses. It is made again then, with what that holds.
+    conda_envs = {} if report_only else fleet.conda_envs(hosts)
+    if conda_envs:
+        check_mode, lock_file = True, None
     if settings["write_lock"]:
         locking.check_writable(settings["lock"])
         hosts = _with_stored_only(hosts, store)
 
     # The first draft downloads nothing, so that a refusal comes at once.
-    stacks = _stacks(hosts, cuda, lock_file, lambda request: wheels.known(request, locks))
+    stacks = _stacks(hosts, cuda, tree, lock_file, lambda request: wheels.known(request, locks))
     cluster = _cluster(hosts, group, absent, stacks, purging)
     plans = _plans(hosts, stacks, cluster, store, report_only)
     unlocked = any(stack.request and not stack.lock for stack in stacks.values())
@@ -47,7 +57,9 @@ def make(
         _check_stores(plans, store, remote, _STORE_MEGABYTES + _WHEELS_MEGABYTES[cuda is not None] * unlocked)
     if not (check_mode or report_only):
         if unlocked:
-            stacks = _stacks(hosts, cuda, None, lambda request: wheels.known(request, locks) or wheels.resolve(request))
+            stacks = _stacks(
+                hosts, cuda, tree, None, lambda request: wheels.known(request, locks) or wheels.resolve(request)
+            )
             plans = _plans(hosts, stacks, cluster, store, report_only)
         needy = {plan.stack: plan for plan in plans if plan.work.needs_environment or settings["write_lock"]}
         for stack, plan in needy.items():
@@ -59,6 +71,8 @@ def make(
     shares = {plan.host.name: plan.to_dict() for plan in plans}
     return {
         "hosts": shares,
+        "conda_envs": conda_envs,
+        "builds_pytorch": tree is not None,
         "members": cluster.members,
         "writers": {plan.host.name: plan.writer for plan in plans},
         "has_work": not report_only and (settings["write_lock"] or any(map(_has_work, shares.values()))),
@@ -70,13 +84,15 @@ def make(
 
 
 def _has_work(own: Mapping[str, Any]) -> bool:
-    to_install = own["libraries"]["install"] or own["programs"]["install"] or own["environment"] or own["generation"]
-    return bool(to_install) or not own["is_prepared"]
+    to_install = any(own[stage]["install"] for stage in ("libraries", "frameworks", "programs"))
+    return bool(to_install or own["environment"] or own["generation"]) or not own["is_prepared"]
 
 
-def _cuda(hosts: Sequence[Host], partial: bool, lock_file: LockFile | None) -> cuda_choice.Cuda | None:
+def _cuda(
+    hosts: Sequence[Host], partial: bool, lock_file: LockFile | None, tree: Tree | None
+) -> cuda_choice.Cuda | None:
     if lock_file is None:
-        return cuda_choice.choose(hosts, partial)
+        return cuda_choice.choose(hosts, partial, tree.source.version if tree else "")
     if lock_file.cuda is None:
         return None
     cuda_choice.check(hosts, cuda := cuda_choice.Cuda(**lock_file.cuda))
@@ -100,7 +116,7 @@ def _check_stores(plans: Sequence[HostPlan], store: Store, remote: depot.Depot |
 
 
 def _stacks(
-    hosts: Sequence[Host], cuda: cuda_choice.Cuda | None, lock_file: LockFile | None, lock_of: LockOf
+    hosts: Sequence[Host], cuda: cuda_choice.Cuda | None, tree: Tree | None, lock_file: LockFile | None, lock_of: LockOf
 ) -> dict[str, Stack]:
     """Hosts of one kind get the same object."""
     made: dict[str, Stack] = {}
@@ -111,7 +127,7 @@ def _stacks(
                 locked = lock_file.section(host.facts) if lock_file else {}
                 cmake = host.facts["cmake"]  # of the host that usually builds; the others need not have one
                 machine = (fabric, cmake, host.facts["instructions"])
-                made[host.kind] = Stack(host.settings, host.facts["platform"], lock_of, cuda, *machine, locked)
+                made[host.kind] = Stack(host.settings, host.facts["platform"], lock_of, cuda, *machine, locked, tree)
     return {host.name: made[host.kind] for host in hosts}
 
 
@@ -154,6 +170,9 @@ def _choose_builders(plans: Sequence[HostPlan], store: Store) -> None:
             if not (able := [work for work in needy if work.can_build(package)]):
                 cause = f"It is compiled for GPUs, and no such host has nvcc {package.options['cuda'] or 'that fits'}."
                 remedy = "Install that CUDA toolkit on one of them, and name its folder in rankzero_cuda_home."
+                if "cuda_aware" in package.options:
+                    cause = "rankzero_pytorch_force_cuda_aware needs a GPU for its probe, and none has one."
+                    remedy = "Run site on a host with a GPU, or unset that variable."
                 raise Refusal(f"No host of this platform can build {package.name}.", cause, remedy, needy[0].host.name)
             under_way = [work for work in able if label in work.host.facts["building"]]
             (under_way or able)[0].to_build.append(package)

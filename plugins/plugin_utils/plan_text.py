@@ -21,6 +21,8 @@ def describe(plans: Sequence[HostPlan], absent: Sequence[str], report_only: bool
         ]
         sections[tuple(decisions if report_only else (*_steps(plan), *decisions))].append(plan.host.name)
     lines = [] if report_only else [f"Stack: {versions(plans[0].stack.versions)}"]
+    if any(each.name == "pytorch" for plan in plans for each in plan.work.to_build):
+        lines.append("PyTorch is built from source, which takes hours on a small host.")
     if cuda := plans[0].stack.cuda:
         lines.append(f"For GPUs of architecture {some(cuda.architectures)}, with nvcc {cuda.toolkit or 'not needed'}")
     for steps, names in sections.items():
@@ -49,6 +51,8 @@ def _steps(plan: HostPlan) -> list[str]:
     work, account = plan.work, plan.new_account
     steps = [f"create the user {account['name']} with the uid {account['uid']}"] if account else []
     steps += [f"install {' '.join(work.missing_packages)} from the distribution"] if work.missing_packages else []
+    if conda := plan.host.facts["conda_env"]:
+        steps.append(f"make {conda['path']} with {conda['program']}, and plan again")
     steps += [f"{'build' if each in work.to_build else 'unpack'} {each.label}" for each in work.to_install]
     if work.needs_environment and plan.stack.environment:
         steps.append(f"make the environment {plan.stack.environment.label}")

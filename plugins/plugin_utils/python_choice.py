@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from packaging.requirements import Requirement
+
 from ..module_utils.errors import Refusal
 from ..module_utils.host.platforms import Distribution
 from . import catalog, catalog_cuda, compatibility, pip, requirements, version_choice
@@ -13,13 +15,15 @@ from .compatibility import RELEASES
 from .cuda_choice import Cuda
 from .frameworks import DISTRIBUTIONS, FRAMEWORKS, present_version, wanted_versions
 from .requirements import Wish
+from .resolution import THE_STACKS
 from .settings import Settings
 from .wheels import Request
 
 # Builds use these, so the stack has its own even beside an environment of the user's.
 _TOOLS = ("pip", "wheel", "setuptools")
 _FOR_HOROVOD = ("cffi", "cloudpickle", "packaging", "psutil", "pyyaml")
-_COMPILED = {"horovod": "horovod", "pytorch_mpi": "torch_mpi"}
+_FOR_PYTORCH = ("filelock", "fsspec", "jinja2", "networkx", "sympy", "typing-extensions", "ninja", "requests", "six")
+_COMPILED = ("horovod", "torch_mpi")
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,9 @@ def choose(
     present = {name: version for name in DISTRIBUTIONS if (version := present_version(own, name))}
     fixed = {**given, **wanted_versions(settings, own)}
     fixed |= {name: present[name] for name in ("numpy", "mpi4py") if name in present}
+    if own and asked and catalog.series(asked) != own["python"]:
+        cause = f"{own['path']} has Python {own['python']}, and its packages are never replaced."
+        raise Refusal(f"rankzero_python_version is {asked}.", cause, "Unset it, or name a new rankzero_conda_env.")
     if own:
         pythons = [own["python"]]
     else:
@@ -50,21 +57,34 @@ def choose(
     return Python(chosen["python"], None if is_there else catalog.cpython(version, settings["python_sha256"]), chosen)
 
 
-def request(settings: Settings, platform: Mapping[str, Any], python: Python, cuda: Cuda | None) -> Request:
+def request(
+    settings: Settings, platform: Mapping[str, Any], python: Python, cuda: Cuda | None, for_pytorch: Sequence[str]
+) -> Request:
+    """`for_pytorch` is what the tree of a PyTorch that is built from source asks for."""
     own, chosen, target = platform["own_python"], python.versions, _target(platform, python.series)
     present = {name: each["version"] for name, each in own.get("packages", {}).items() if name not in _TOOLS}
-    compiled = {name: chosen[name] for component, name in _COMPILED.items() if component in settings["components"]}
+    compiled = {name: chosen[name] for name in _COMPILED if name in chosen}
     lacking = [name for name in FRAMEWORKS if name in chosen and not present_version(own, name)]
     torch, index = "", ""
-    if "pytorch" in lacking:
+    if "pytorch_mpi" in chosen:
+        compiled["torch"], lacking = chosen["pytorch"], [name for name in lacking if name != "pytorch"]
+    elif "pytorch" in lacking:
         torch, index = _pytorch_build(chosen["pytorch"], settings["pytorch_index_url"], platform["arch"], cuda)
     needed = [torch if name == "pytorch" else f"{name}=={chosen[name]}" for name in lacking]
     needed += [f"{name}{compatibility.needed(name, chosen)}" for name in ("numpy", "mpi4py", *_TOOLS, *_FOR_HOROVOD)]
+    if "pytorch_mpi" in chosen:
+        needed += [*_FOR_PYTORCH, *(each for each in for_pytorch if _name(each) not in THE_STACKS)]
+        needed += ["cmake>=3.19,<4"] * ("cmake" not in present)  # 4 refuses some of what PyTorch bundles
+        needed += [f"nvidia-nccl-cu{cuda.major}"] if cuda else []
     torchvision = "" if "torchvision" in present else chosen.get("torchvision", "")
     needed += ["pillow"] * bool(torchvision)
     _check_clashes(compiled, present, own)
     _check_wishes(requirements.wishes(settings["python_requirements"], target.markers), chosen, present)
     return Request(target, needed, index, torchvision, present, compiled, settings["python_requirements"])
+
+
+def _name(requirement: str) -> str:
+    return requirements.wheel_name(Requirement(requirement).name)
 
 
 def _target(platform: Mapping[str, Any], series: str) -> pip.Target:
@@ -94,7 +114,7 @@ def _check_clashes(compiled: Mapping[str, str], present: Mapping[str, str], own:
 
 def _check_wishes(wishes: Sequence[Wish], chosen: Mapping[str, str], present: Mapping[str, str]) -> None:
     """What can be told without a download. pip finds the requirements of the requirements."""
-    held = {each: name for name in (*FRAMEWORKS, "torchvision", *_COMPILED.values()) for each in DISTRIBUTIONS[name]}
+    held = {each: name for name in (*FRAMEWORKS, "torchvision", *_COMPILED) for each in DISTRIBUTIONS[name]}
     for wish in wishes:
         name, typed = held.get(wish.name, ""), wish.requirement
         version = chosen.get(name) or present.get(wish.name)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,14 +11,15 @@ from ..module_utils import digests
 from ..module_utils.errors import Refusal
 from ..module_utils.stack.package import Package
 from . import catalog, frameworks, own_sources, wheels
-from .catalog import Source
+from .catalog import UNRESOLVED, Source
 from .cuda_choice import Cuda
 from .frameworks import FRAMEWORKS
 from .python_choice import Python
+from .pytorch_source import Tree
 from .settings import Settings
 from .wheels import Lock, Request
 
-UNRESOLVED = "unresolved"
+_CUDNN = ("cudnn_include", "cudnn_lib")
 # Stack.package: name, source, uses, recipe, options, and the versions of what it is compiled beside.
 MakePackage = Callable[[str, Source, Mapping[str, str], str, Mapping[str, str], Mapping[str, str]], Package]
 
@@ -33,6 +35,7 @@ class PythonStack:
     lock: Lock | None
     cuda: Cuda | None
     instructions: Sequence[str]  # all that the CPU has
+    tree: Tree | None  # of a PyTorch that is built from source
     versions: dict[str, str] = field(init=False)
 
     def __post_init__(self) -> None:
@@ -45,22 +48,56 @@ class PythonStack:
             for name in ("pytorch", "tensorflow", "mxnet", "torchvision", "horovod")
             if name in chosen
         }
-        self.versions |= {"python": self.python.series, **({"torch_mpi": ""} if "torch_mpi" in chosen else {})}
+        self.versions["python"] = self.python.series
+        self.versions |= {name: "" for name in ("torch_mpi", "pytorch_mpi") if name in chosen}
         self.versions |= self._cuda_versions(self.cuda) if self.cuda else {}
 
-    def packages(self, make: MakePackage, interpreter: str, mpi: str) -> tuple[Package, list[Package]]:
-        """The environment, and the extensions."""
+    def packages(
+        self, make: MakePackage, interpreter: str, folders: Mapping[str, str]
+    ) -> tuple[Package, list[Package], list[Package]]:
+        """The environment, the frameworks that are compiled in it, and the extensions that are compiled after them."""
         own = self.platform["own_python"]
         options = {"interpreter": interpreter}
         options |= {"sites": ":".join(own["sites"]), "user": self.settings["user"]} if own else {}
-        extensions = self._extensions(make, options, {"mpi": mpi})
-        inputs = [self.lock, options, self.settings["prefix"], [each.key for each in extensions]]
+        editable = self.settings["pytorch_editable"] if self.tree else ""
+        options |= {"user": self.settings["user"]} if editable else {}
+        built = [self._pytorch(make, self.tree, options, folders)] if self.tree else []
+        self._held |= {"torch": {"sha256": built[0].key}} if built else {}
+        sites = {"sites": ":".join([editable, *own.get("sites", ())])} if editable else {}
+        extensions = self._extensions(make, options | sites, {"mpi": folders["mpi"]})
+        inputs = [self.lock, options, self.settings["prefix"], [each.key for each in (*built, *extensions)]]
         key = digests.key(inputs) if self.lock else UNRESOLVED
         environment = Package("python", self.python.series, key, self.settings["prefix"], options=options)
-        for extension in extensions:
+        for extension in (*built, *extensions):
             # Not part of its key: an extension depends on the frameworks, not on what else the environment holds.
             extension.uses["python"] = environment.path
-        return environment, extensions
+        return environment, built, extensions
+
+    def _pytorch(
+        self, make: MakePackage, tree: Tree, of_python: Mapping[str, str], folders: Mapping[str, str]
+    ) -> Package:
+        settings, uses = self.settings, {"mpi": folders["mpi"]}
+        options = {
+            **of_python,
+            "version": tree.source.version,
+            "backend": tree.backend,
+            "top": tree.top,
+            "variables": json.dumps(settings["pytorch_build_variables"]),
+            # Only a major release of NumPy is worth hours of compiling.
+            "numpy": self._held["numpy"]["version"].partition(".")[0] if self.lock else UNRESOLVED,
+            **({"system_libs": "yes"} if settings["pytorch_system_libs"] else {}),
+        }
+        if self.cuda:
+            options |= self.cuda.options | {name: settings[name] for name in _CUDNN if settings[name]}
+            options |= {"cuda_aware": "yes"} if settings["pytorch_force_cuda_aware"] else {}
+        elif unused := [name for name in (*_CUDNN, "pytorch_force_cuda_aware") if settings[name]]:
+            remedy = "Unset it, or set rankzero_accelerator to cuda."
+            raise Refusal(f"rankzero_{unused[0]} would have no effect.", "The stack is for CPUs.", remedy)
+        recipe = "pytorch-cuda" if self.cuda else "pytorch"
+        if tree.host:
+            recipe, uses = "pytorch-editable", {**uses, "toolchain": folders["toolchain"]}
+            options |= {"editable": settings["pytorch_editable"], "host": tree.host}
+        return make("pytorch", tree.source, uses, recipe, options, {})
 
     def _extensions(self, make: MakePackage, options: Mapping[str, str], mpi: Mapping[str, str]) -> list[Package]:
         def against(
@@ -96,7 +133,7 @@ class PythonStack:
 
     def _cuda_versions(self, cuda: Cuda) -> dict[str, str]:
         if self.lock is None:
-            return {"cuda": cuda.build}
+            return {"cuda": cuda.build or cuda.toolkit}
         if (nccl := self._held.get(f"nvidia_nccl_cu{cuda.major}")) is None:
             raise Refusal(
                 f"PyTorch {self.versions['pytorch']} is not the build for CUDA {cuda.build} that was expected.",
@@ -104,4 +141,4 @@ class PythonStack:
                 "Name the build in rankzero_pytorch_version, such as 2.13.0+cu126. In an environment of your own, "
                 "install PyTorch with pip.",
             )
-        return {"cuda": cuda.build, "nccl": nccl["version"]}
+        return {"cuda": cuda.build or cuda.toolkit, "nccl": nccl["version"]}

@@ -12,7 +12,7 @@ from .requirements import Wish, wheel_name
 from .source_archives import Archive
 
 # A build takes the stack's version of these, whatever it would ask for in an environment of its own.
-_THE_STACKS = ("torch", "tensorflow", "mxnet", "numpy", "mpi4py", "setuptools", "wheel", "pip")
+THE_STACKS = ("torch", "tensorflow", "mxnet", "numpy", "mpi4py", "setuptools", "wheel", "pip")
 
 
 @dataclass
@@ -36,7 +36,7 @@ class Resolution:
             try:
                 pip.download_wheels(self.target, [*self.options, *held, *typed, *requirements], into)
             except pip.NoWheel as lacking:
-                if not wishes or wheel_name(lacking.name) in (*_THE_STACKS, *self.archives):
+                if not wishes or wheel_name(lacking.name) in (*THE_STACKS, *self.archives):
                     raise
                 self._add_source(lacking.requirement)
             else:
@@ -47,7 +47,7 @@ class Resolution:
         return {
             name: str(each)
             for each in archive.build_requires
-            if (name := wheel_name(each.name)) not in _THE_STACKS
+            if (name := wheel_name(each.name)) not in THE_STACKS
             if each.marker is None or each.marker.evaluate(self.target.markers)
         }
 

@@ -75,12 +75,22 @@ VARIABLES = {
     "hpcx_openmpi": Variable(values.choice("4", "5"), "", STACK),
     "hpcx_accept_license": Variable(values.switch, False, STACK),
     # Components
-    "pytorch_mpi_method": Variable(values.choice("extension", later=("source",)), "extension", STACK),
+    "pytorch_mpi_method": Variable(values.choice("extension", "source"), "extension", STACK),
+    "pytorch_source": Variable(values.tree, "", STACK),
+    "pytorch_sha256": Variable(values.sha256, "", STACK),
+    "pytorch_editable": Variable(values.host_folder, "", STACK),
+    "pytorch_system_libs": Variable(values.switch, False, STACK),
+    "pytorch_build_variables": Variable(values.variables, {}, STACK),
+    "pytorch_force_cuda_aware": Variable(values.switch, False, STACK),
+    "cudnn_include": Variable(values.host_folder, "", STACK),
+    "cudnn_lib": Variable(values.host_folder, "", STACK),
     "protobuf_version": Variable(values.version, "3.21.12", STACK),
     "protobuf_sha256": Variable(values.sha256, "", STACK),
     "protobuf_prefix": Variable(values.system_prefix, "", STACK),
     "frameworks": Variable(values.each(values.choice(*FRAMEWORKS), separators=r",\s"), ["pytorch"], STACK),
     "python_env": Variable(values.host_folder, "", STACK),
+    "conda_env": Variable(values.matching(r"(?!base$)\w[\w.+-]{0,63}", "a name other than base"), "", STACK),
+    "conda": Variable(values.host_folder, "", HOST),
     "python_requirements": Variable(requirements.read, [], STACK),
     "python_version": Variable(values.version, "", STACK),
     "python_sha256": Variable(values.sha256, "", STACK),
@@ -134,7 +144,7 @@ VARIABLES = {
 }
 # Variables of the other playbooks, which may sit in the same inventory.
 _ELSEWHERE = ("quarantine_",)
-_MAY_HOLD_SECRETS = ("python_requirements", "pytorch_index_url", "store_url")
+_MAY_HOLD_SECRETS = ("python_requirements", "pytorch_index_url", "pytorch_source", "store_url")
 # What verify, and a component role that is used alone, take over from the receipt.
 REMEMBERED = [name for name, each in VARIABLES.items() if each.scope != RUN]
 FLEET_WIDE = [name for name, each in VARIABLES.items() if each.scope in (CLUSTER, STACK)]

@@ -12,11 +12,11 @@ from ..module_utils.host import platforms
 from ..module_utils.stack import runtime
 from ..module_utils.stack.package import Package
 from . import catalog, catalog_protobuf, compatibility, mpi_choice, own_sources, python_choice, version_choice
-from .catalog import Source
+from .catalog import UNRESOLVED, Source
 from .cuda_choice import Cuda
 from .lockfile import REWRITE
-from .python_stack import UNRESOLVED as UNRESOLVED
 from .python_stack import PythonStack
+from .pytorch_source import Tree
 from .settings import Settings, wants_python
 from .wheels import Lock, Request
 
@@ -27,7 +27,8 @@ _REPACKED = ("mpich-wheel", "hpcx", "existing", "abseil-source")
 class Stack:
     """`lock_of` gives None in check mode while the wheels are not locked; what depends on them is unresolved.
 
-    With `locked`, a lock file's section, the keys and wheels are those, whatever this release would choose.
+    With `locked`, a lock file's section, the keys and wheels are those, whatever this release would choose. With
+    `tree`, PyTorch is built from that.
     """
 
     def __init__(
@@ -40,16 +41,20 @@ class Stack:
         cmake: str = "",
         instructions: Sequence[str] = (),
         locked: Mapping[str, Any] = {},
+        tree: Tree | None = None,
     ) -> None:
         settings = {**settings, **_pinned_settings(settings, locked)} if locked else settings
-        self._settings, self.platform, self.cuda = settings, platform, cuda
+        settings = {**settings, "pytorch_version": tree.source.version} if tree else settings
+        self._settings, self.platform, self.cuda, self._tree = settings, platform, cuda, tree
         self.locked, self._instructions = locked, instructions
         self.pins: dict[str, str] = {}  # label -> the digest of its artifact
         self.prefix: str = settings["prefix"]
         self.own_python: Mapping[str, Any] = platform["own_python"]
+        self.conda_env: str = settings["conda_env"]
         self.distribution = platforms.find(platform["release"], platform["arch"])
         self.sources: dict[str, Source] = {}
         self.libraries: list[Package] = []  # built from source alone
+        self.frameworks: list[Package] = []  # built in the Python environment, and added to it at once
         self.programs: list[Package] = []  # built against the libraries and the Python environment
         self.versions: dict[str, str] = {}
         self.environment: Package | None = None
@@ -64,7 +69,7 @@ class Stack:
         self.folders = {"mpi": self._add_library(mpi.name, mpi.source, mpi.recipe, mpi.options).path}
         if "protobuf" in settings["components"]:
             self._add_protobuf()
-        if "toolchain" in settings["components"]:
+        if "toolchain" in settings["components"] or (tree and tree.host):
             options = {name: settings[name] for name in ("linker", "ccache_size")}
             self.folders["toolchain"] = self._add_library("toolchain", Source("", "", ""), options=options).path
         proof = own_sources.describe("proof", "roles/verify/files/proof")
@@ -76,7 +81,7 @@ class Stack:
 
     @property
     def packages(self) -> list[Package]:
-        return [*self.libraries, *self.programs]
+        return [*self.libraries, *self.frameworks, *self.programs]
 
     @property
     def extensions(self) -> list[Package]:
@@ -102,6 +107,7 @@ class Stack:
         found |= {need for each in to_build for need in RECIPES[each.recipe].tools}
         found |= {"ssh"} if self._settings["launcher"] == "ssh" else set()
         found |= {self._settings["linker"]} - {"default"} if "toolchain" in self.folders else set()
+        found |= {"blas"} if self._tree and not self._settings["pytorch_system_libs"] else set()
         found |= {"mxnet"} & self.versions.keys()
         if self.own_python:
             return found - {"python-headers"} if self.own_python["has_headers"] else found
@@ -116,7 +122,10 @@ class Stack:
         found = {"gcc": platform["gcc"], "cmake": cmake, "mpi": platform["adopted"].get("standard", "")}
         found |= {"cuda": self.cuda.build, "nvcc": self.cuda.toolkit} if self.cuda else {}
         found |= {"horovod": catalog.HOROVOD.version} if "horovod" in components else {}
-        found |= {"torch_mpi": own_sources.torch_mpi_version()} if "pytorch_mpi" in components else {}
+        if self._tree:
+            found["pytorch_mpi"] = self._tree.source.version
+        elif "pytorch_mpi" in components:
+            found["torch_mpi"] = own_sources.torch_mpi_version()
         if "protobuf" in components:
             found["protobuf"] = catalog_protobuf.release(self._settings["protobuf_version"])
         return {name: version for name, version in found.items() if version}
@@ -144,15 +153,16 @@ class Stack:
     def _add_python(self, python: python_choice.Python, lock_of: Callable[[Request], Lock | None]) -> None:
         home = self._add_library("cpython", python.source).path if python.source else "/usr"
         interpreter = self.own_python.get("interpreter", f"{home}/bin/python{python.series}")
-        self.request = python_choice.request(self._settings, self.platform, python, self.cuda)
+        for_pytorch = self._tree.requires if self._tree else ()
+        self.request = python_choice.request(self._settings, self.platform, python, self.cuda, for_pytorch)
         self.lock = lock_of(self.request)
         made = PythonStack(
-            self._settings, self.platform, python, self.request, self.lock, self.cuda, self._instructions
+            self._settings, self.platform, python, self.request, self.lock, self.cuda, self._instructions, self._tree
         )
         self.versions |= made.versions
         if "nccl" in made.versions:
             _require({name: made.versions[name] for name in ("horovod", "nccl") if name in made.versions})
-        self.environment, extensions = made.packages(self._package, interpreter, self.folders["mpi"])
+        self.environment, self.frameworks, extensions = made.packages(self._package, interpreter, self.folders)
         self.folders["python"] = self.environment.path
         self.programs += extensions
 
@@ -169,7 +179,8 @@ class Stack:
         modules = {} if recipe in _REPACKED else self.platform["modules"]
         machine = [self.platform[part] for part in (("arch",) if recipe in _REPACKED else ("release", "arch", "gcc"))]
         inputs = [recipe, RECIPES[recipe].revision, source.sha256, self.prefix, dict(uses), dict(options), machine]
-        key = UNRESOLVED if UNRESOLVED in options.values() else digests.key([*inputs, *filter(None, [modules])])
+        is_open = UNRESOLVED in (source.sha256, *options.values())
+        key = UNRESOLVED if is_open else digests.key([*inputs, *filter(None, [modules])])
         key = self._pinned(name, key) if self.locked else key
         self.sources[f"{name}-{key}"] = source
         environment = {**modules, **(self.mpi_environment if "mpi" in uses else {})}
@@ -187,7 +198,8 @@ class Stack:
 
 def _pinned_settings(settings: Settings, locked: Mapping[str, Any]) -> Settings:
     """Where the variables leave a version open, a later release might choose another."""
-    names = () if settings["python_env"] else ("python", "pytorch", "tensorflow", "mxnet", "torchvision")
+    is_own = settings["python_env"] or settings["conda_env"]
+    names = () if is_own else ("python", "pytorch", "tensorflow", "mxnet", "torchvision")
     found = {f"{name}_version": locked["versions"].get(name, "").partition("+")[0] for name in names}
     found["hpcx_sha256"] = locked["artifacts"].get("hpcx", {}).get("source", {}).get("sha256", "")
     return {name: settings[name] or value for name, value in found.items()}

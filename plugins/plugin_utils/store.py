@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -55,6 +56,8 @@ class Store:
     def source(self, sha256: str) -> Path | None:
         """By content, so that a file counts under whatever name a browser or apt gave it."""
         files = sorted(self.root.glob("sources/*"), key=lambda file: sha256[:12] not in file.name)
+        # What the store has named itself is not read in vain: a tree of PyTorch has gigabytes.
+        files = [file for file in files if sha256[:12] in file.name or not re.match(r"[0-9a-f]{12}-", file.name)]
         return next((file for file in files if self.holds(f"sources/{file.name}", sha256)), None)
 
     def artifact(self, label: str) -> str | None:

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import contextlib
 import difflib
 import os
 import posixpath
 import re
 import shlex
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import yaml
 from ansible.module_utils.parsing.convert_bool import boolean
 
 from ..module_utils.paths import nearest, within
+from . import catalog, checkouts
 
 Reader = Callable[[Any], Any]
 _SYSTEM_FOLDERS = ("/bin", "/boot", "/dev", "/etc", "/lib", "/lib64", "/proc", "/run", "/sbin", "/sys", "/tmp")
@@ -41,15 +43,14 @@ def matching(pattern: str, example: str) -> Reader:
     return read
 
 
-def choice(*offered: str, later: Sequence[str] = ()) -> Reader:
+def choice(*offered: str) -> Reader:
     def read(value: Any) -> str:
         word = text(value).lower().replace("-", "_")
         if found := {word, word.replace("_", "")} & set(offered):
             return found.pop()
         close = difflib.get_close_matches(word, offered, 1)
-        absent = word.replace("_", "") in later
-        cause = f"This release does not offer {word} yet." if absent else f"{word!r} is unknown."
-        raise Unfit(cause, f"{f'Did you mean {close[0]}? ' if close else ''}Use {' or '.join(offered)}.")
+        suggestion = f"Did you mean {close[0]}? " if close else ""
+        raise Unfit(f"{word!r} is unknown.", f"{suggestion}Use {' or '.join(offered)}.")
 
     return read
 
@@ -144,6 +145,34 @@ def system_prefix(value: Any) -> str:
 def file_or_url(value: Any) -> str:
     typed = text(value).removeprefix("file://")
     return typed if "://" in typed else folder(typed)
+
+
+def tree(value: Any) -> str:
+    """An archive's URL, git+URL@REF, or a path on the controller. A tag such as v2.6.0 is one of PyTorch's own."""
+    typed = text(value).rstrip("/")
+    if re.match(r"(git\+)?https?://[^/]*@|[^/]*//[^/]*:[^/]*@|[^/]*//.*\?", typed):
+        raise Unfit("It has a password or a query, and every host's receipt shows it.", "Use ssh or ~/.netrc instead.")
+    if re.fullmatch(r"v?\d+\.\d+\.\d+(-rc\d+)?", typed):
+        return f"{checkouts.GIT}{catalog.PYTORCH_REPOSITORY}@v{typed.removeprefix('v')}"
+    is_archive = re.search(r"\.(tar(\.\w+)?|tgz|zip)$", typed)
+    if is_archive or not re.match(r"git\+|(https?|ssh|git)://|[\w.-]+@[\w.-]+:", typed):
+        return file_or_url(typed)
+    if checkouts.split(address := checkouts.GIT + typed.removeprefix(checkouts.GIT)) is None:
+        raise Unfit("It is no git address.", "Write it as git+https://server/owner/pytorch@REF.")
+    return address
+
+
+def variables(value: Any) -> dict[str, str]:
+    """A mapping, or words such as USE_GLOO=0. YAML reads ON and OFF as booleans; they become 1 and 0."""
+    if isinstance(value, str) and value.strip().startswith("{"):
+        with contextlib.suppress(yaml.YAMLError):
+            value = yaml.safe_load(value)
+    if not isinstance(value, dict):
+        pair = matching(r"\w+=.*", "a mapping, or as words such as USE_GLOO=0")
+        value = dict(pair(word).split("=", 1) for word in words(value))
+    name = matching(r"[A-Za-z_]\w*", "a mapping from names such as USE_GLOO to their values")
+    typed = {name(key): int(each) if isinstance(each, bool) else each for key, each in value.items()}
+    return {key: "" if typed[key] is None else text(typed[key]) for key in sorted(typed)}
 
 
 def folder(value: Any) -> str:

@@ -106,7 +106,7 @@ def _of_stack(request: Request, resolution: Resolution, folder: Path) -> list[Pa
     files = _explained(
         request.present, request, lambda: resolution.wheels(request.requirements, request.present, (), folder)
     )
-    if not request.torchvision or "torch" in request.present:  # nothing tells which wheel would fit the user's PyTorch
+    if not request.torchvision or "torch" in {**request.present, **request.compiled}:  # no wheel is known to fit those
         return files
     _, plus, variant = dict(map(_named, files))["torch"].partition("+")
     exactly = f"torchvision==={request.torchvision}{plus}{variant}"

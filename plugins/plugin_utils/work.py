@@ -37,7 +37,8 @@ class Work:
         return next((home for home, version in toolkits if self.stack.cuda and version == self.stack.cuda.toolkit), "")
 
     def can_build(self, package: Package) -> bool:
-        return "cuda" not in package.options or bool(self.cuda_home())
+        can_probe = "cuda_aware" not in package.options or bool(self.host.facts["gpus"])
+        return can_probe and ("cuda" not in package.options or bool(self.cuda_home()))
 
     @property
     def pinned(self) -> dict[str, str]:
@@ -114,6 +115,7 @@ class Work:
                 "tools": [tool.sha256 for tool in self.tools],
             },
             "libraries": self._stage(self.stack.libraries),
+            "frameworks": self._stage(self.stack.frameworks),
             "programs": self._stage(self.stack.programs),
             "environment": self._environment(),
         }
@@ -145,6 +147,7 @@ class Work:
             "path": self.stack.environment.path,
             "interpreter": self.stack.environment.options["interpreter"],
             "wheels": {f"wheels/{each['file']}": each["sha256"] for each in self.stack.lock["wheels"]},
+            "frameworks": [each.path for each in self.stack.frameworks],
             "extensions": [each.path for each in self.stack.extensions],
             "user": self.stack.environment.options.get("user", ""),
             "own_sites": self.stack.own_python.get("sites", []),

@@ -31,8 +31,8 @@ def _serving(fleet, hosts, command, log):
         while server.poll() is None and _refuses(port):
             time.sleep(0.1)
         assert server.poll() is None, log.read_text()
-        forward = ["ssh", "-F", fleet.ssh_config, "-oExitOnForwardFailure=yes", "-R", f"{port}:127.0.0.1:{port}"]
         for host in hosts:
+            forward = ["ssh", "-F", fleet.ssh_config, "-oExitOnForwardFailure=yes", "-R", f"{port}:127.0.0.1:{port}"]
             tunnel = start([*forward, host, "echo open; cat"], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
             assert tunnel.stdout.readline() == b"open\n"
         yield f"http://127.0.0.1:{port}"

@@ -5,8 +5,10 @@ import hashlib
 import os
 import shlex
 import shutil
+import ssl
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -115,6 +117,14 @@ def conda_environment(fleet, host, path, *specs, owner="root"):
 def micromamba(fleet, host):
     """Installs /usr/local/bin/micromamba, to ask an environment what it holds."""
     engine.run("cp", find_micromamba(), f"{fleet.container(host)}:/usr/local/bin/micromamba")
+
+
+def conda_settings(fleet, host):
+    """Lets a conda on the host use conda-forge alone, trusting what the controller trusts."""
+    bundle = Path(ssl.get_default_verify_paths().cafile).read_bytes()
+    fleet.root(host, "install -D -m 644 /dev/stdin /etc/conda/trusted.pem", stdin=bundle)
+    settings = b"channels: [conda-forge, nodefaults]\nssl_verify: /etc/conda/trusted.pem\n"
+    fleet.root(host, "cat >/etc/conda/.condarc", stdin=settings)
 
 
 def virtual_environment(fleet, host, path, *requirements, owner="root"):

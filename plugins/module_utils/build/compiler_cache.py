@@ -12,6 +12,9 @@ _PREPROCESS = """#!/bin/sh
 case ${{1##*/}} in nvcc) exec "$@" ;; esac
 exec "$@" -P {maps}
 """
+# For PyTorch, whose thousands of files would take long to preprocess again: a build that resumes hits by its headers.
+DIRECT = dict.fromkeys(("CCACHE_PREFIX_CPP", "CCACHE_NODIRECT"))
+USERS_OWN = {**DIRECT, **dict.fromkeys(("CCACHE_DIR", "CCACHE_BASEDIR"))}
 
 
 def environment(cache: str, size: str, work: Path, uses: Mapping[str, str]) -> dict[str, str]:
@@ -33,4 +36,5 @@ def environment(cache: str, size: str, work: Path, uses: Mapping[str, str]) -> d
 def counts(work: Path) -> dict[str, int]:
     log = work / "ccache.log"
     outcomes = log.read_bytes().splitlines() if log.exists() else []
-    return {"hits": outcomes.count(b"preprocessed_cache_hit"), "misses": outcomes.count(b"cache_miss")}
+    hits = outcomes.count(b"preprocessed_cache_hit") + outcomes.count(b"direct_cache_hit")
+    return {"hits": hits, "misses": outcomes.count(b"cache_miss")}

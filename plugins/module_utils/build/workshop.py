@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import shlex
+import shutil
 import subprocess
 import tarfile
 from collections.abc import Callable, Mapping, Sequence
@@ -12,6 +13,7 @@ from pathlib import Path
 from typing import IO, Union
 
 from .. import elf
+from ..host import memory
 from ..loader import trace
 from ..stack.package import Package
 from . import compiler_cache
@@ -44,21 +46,22 @@ class Workshop:
         self._ccache = ccache, builder.ccache_size
         self.destdir = work / "stage"
         self.stage = self.destdir / package.path.lstrip("/")
-        memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-        self.jobs = builder.jobs or max(1, min(len(os.sched_getaffinity(0)), memory // _MEMORY_PER_JOB))
+        self._asked_jobs = builder.jobs
+        jobs = self.jobs_for(_MEMORY_PER_JOB)
         # Neither /usr/local nor anyone's PATH: the conflicting copies are still installed.
         own = [f"{folder}/bin" for folder in package.uses.values()]
         # GCC finds `ld` in PATH. With COMPILER_PATH, ccache would miss whenever the toolchain's key changes.
         own += [f"{builder.toolchain}/linker"] if builder.toolchain else []
         folders = [*own, *builder.folders, "/usr/lib/ccache", package.environment.get("PATH"), "/usr/bin", "/bin"]
+        self.search_path = ":".join(filter(None, folders))
         self._environment = {
             **package.environment,
-            "PATH": ":".join(filter(None, folders)),
+            "PATH": self.search_path,
             "HOME": str(work),
             "TMPDIR": str(work),
             "LC_ALL": "C.UTF-8",
-            "MAKEFLAGS": f"-j{self.jobs}",
-            "MAX_JOBS": str(self.jobs),
+            "MAKEFLAGS": f"-j{jobs}",
+            "MAX_JOBS": str(jobs),
             "PIP_CONFIG_FILE": os.devnull,
         }
 
@@ -73,29 +76,33 @@ class Workshop:
             tar.add(self.stage, ".")
         artifact.flush()
 
+    def jobs_for(self, bytes_each: int) -> int:
+        return self._asked_jobs or max(1, min(len(os.sched_getaffinity(0)), memory.limit() // bytes_each))
+
+    def has(self, program: str) -> bool:
+        return bool(shutil.which(program, path=self.search_path))
+
     def step(self, name: str) -> None:
         os.write(1, f"{STEP_MARK}{name}\n".encode())
 
-    def run(self, *command: Argument, cwd: Path | None = None, env: Mapping[str, str] | None = None) -> None:
+    def run(self, *command: Argument, cwd: Path | None = None, env: Mapping[str, str | None] = {}) -> None:
+        """In `env`, None takes a variable away."""
         shown = shlex.join(map(str, command))
         os.write(1, os.fsencode(f"$ {shown[:1000]}\n"))
-        if status := subprocess.call(command, cwd=cwd, env={**self._environment, **(env or {})}):
+        variables = {name: value for name, value in {**self._environment, **env}.items() if value is not None}
+        if status := subprocess.call(command, cwd=cwd, env=variables):
             raise BuildError(f"{shown[:200]} ended with status {status}")
 
     def output(self, *command: Argument) -> str:
         return os.fsdecode(subprocess.check_output(command, env=self._environment))
 
-    def unpack(self, edits: Sequence[Edit] = ()) -> Path:
-        """Unpack the source and apply `edits`, each of which must match."""
-        tree = self.work / "source"
+    def unpack(self, edits: Sequence[Edit] = (), top: str = "") -> Path:
+        """`top` is the tree's folder in the archive, if that may have more than one."""
+        tree, unpacked = self.work / "source", self.work / "unpacked"
         with tarfile.open(self.source) as tar:
-            tar.extractall(self.work / "unpacked")  # checksummed, and this is no privileged process
-        next((self.work / "unpacked").iterdir()).rename(tree)
-        for edit in edits:
-            content = (tree / edit.file).read_bytes()
-            if edit.old.encode() not in content:
-                raise BuildError(f"our fix does not apply: {edit.file} has no {edit.old!r}")
-            (tree / edit.file).write_bytes(content.replace(edit.old.encode(), edit.new.encode()))
+            tar.extractall(unpacked)  # checksummed, and this is no privileged process
+        (unpacked / top if top else next(unpacked.iterdir())).rename(tree)
+        apply(edits, tree)
         return tree
 
     def set_rpath(self, file: Path, *folders: str) -> None:
@@ -111,6 +118,16 @@ class Workshop:
         strays = {name: path for name, path in linked.items() if not path or os.path.realpath(path) not in own}
         if strays or (is_required and not linked):
             raise BuildError(f"{file.name} links {strays or 'no MPI'}, not the MPI in {mpi}")
+
+
+def apply(edits: Sequence[Edit], tree: Path) -> None:
+    """Each of them must match."""
+    for edit in edits:
+        file = tree / edit.file
+        content = file.read_bytes() if file.exists() else b""
+        if edit.old.encode() not in content:
+            raise BuildError(f"our fix does not apply: {edit.file} has no {edit.old!r}")
+        file.write_bytes(content.replace(edit.old.encode(), edit.new.encode()))
 
 
 def dynamic_files(tree: Path) -> list[Path]:

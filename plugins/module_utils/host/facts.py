@@ -8,6 +8,7 @@ import platform
 import pwd
 import re
 from collections.abc import Collection, Mapping
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +18,8 @@ from ..journal import preparation, store
 from ..loader import cache, survey
 from ..paths import escape
 from ..scan.copies import find_copies
-from ..stack import ground, health, hpcx, receipt, trees
-from . import accounts, adoptable, disks, hardware, network, own_python, platforms, slurm, toolchains
+from ..stack import conda, ground, health, hpcx, receipt, trees
+from . import accounts, adoptable, disks, editable, hardware, network, own_python, platforms, slurm, toolchains
 
 _FAMILIES = ("libmpi", "libproto")
 _CPU_FEATURES = ("avx", "f16c", "fma")
@@ -27,7 +28,7 @@ _INSTRUCTIONS = re.compile(
     r"pni|ssse3|sse4\w+|popcnt|abm|movbe|bmi\d|adx|f16c|fma4?|xop|avx\w*|amx\w+|gfni|v?aes|v?pclmulqdq|sha\w+"
     r"|atomics|crc32|fphp|fcma|jscvt|i?lrcpc|asimd\w+|sve\w*|sme\w*|bf16|i8mm"
 )
-_FOLDERS = ("mpich_libfabric", "mpich_ucx", "mpich_slurm")
+_FOLDERS = ("mpich_libfabric", "mpich_ucx", "mpich_slurm", "cudnn_include", "cudnn_lib")
 _AWS_LIBRARIES = ("/opt/amazon/efa/lib*/libfabric.so*", "/opt/amazon/ofi-nccl/lib*/**/libnccl-net*.so")
 
 
@@ -68,7 +69,8 @@ def gather(settings: Mapping[str, Any], present: Collection[str], connecting_use
     present_user = connecting_user if account["uid"] is None else account["name"]
     modules = toolchains.module_environment(present_user, settings["build_modules"])
     adopted, instructions = _adopted(settings), _instructions()
-    python = own_python.describe(settings["python_env"], present_user, prefix)
+    own, to_make = settings["python_env"] or conda.folder(settings, account), conda.lacking(settings, account)
+    python = to_make.foreseen() if to_make else own_python.describe(own, present_user, prefix)
     places = {
         "prefix": prefix,
         "builds": job.folder(prefix),
@@ -90,7 +92,9 @@ def gather(settings: Mapping[str, Any], present: Collection[str], connecting_use
             "own_python": python,
         },
         "instructions": instructions,
-        "own_python_owner": Path(python["site"]).owner() if python else "",
+        "own_python_owner": Path(python["site"]).owner() if python and not to_make else "",
+        "conda_env": asdict(to_make) if to_make else {},
+        "editable": editable.describe(settings["pytorch_editable"], account),
         "cmake": toolchains.cmake(modules),
         "gpu_hardware": hardware.has_gpu_hardware(),
         "cuda_toolkits": toolchains.cuda_toolkits(settings["cuda_home"], modules),

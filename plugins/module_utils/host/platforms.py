@@ -36,6 +36,7 @@ _PACKAGES: Mapping[str, Mapping[str, str]] = {
     "make": {"deb": "make ccache", "rpm": "make"},
     "perl": {"deb": "", "rpm": "perl-interpreter"},
     "numa": {"deb": "libnuma1", "rpm": "numactl-libs"},
+    "blas": {"deb": "libopenblas-dev", "rpm": ""},  # Red Hat has it in a repository that is off
     "mxnet": {"deb": "libgomp1", "rpm": "libgomp"},
     **{name: {"deb": name, "rpm": name} for name in ("ccache", "lld", "mold")},
     "cmake": {"deb": "cmake", "rpm": "cmake"},

@@ -43,17 +43,19 @@ def prepare(
     accounts: Sequence[Step] = (),
     source: Sequence[str] = (),
     name: str = "",
+    owner: tuple[int, int] | None = None,
 ) -> bool:
     """Finish an interrupted operation, and add what is missing. Returns whether it did any of that.
 
-    `source` points the package manager elsewhere, and `name` stands for the host's in a new journal.
+    `source` points the package manager elsewhere, and `name` stands for the host's in a new journal. `owner` is the
+    uid and gid of new folders.
     """
     for tree in trees:
         places.require_expendable(tree)
     missing_packages(packages)
     with operation.opened(read_only=False, name=name) as journal:
         recovered = operation.recover(journal)
-        steps = [*accounts, *_tree_steps(journal, trees)]
+        steps = [*accounts, *_tree_steps(journal, trees, *(owner or (os.geteuid(), os.getegid())))]
         installation = _installation(missing_packages(packages), list(source))
         if recovered or steps or installation:
             operation.start(journal)
@@ -74,10 +76,9 @@ def _installation(names: list[str], source: list[str]) -> list[Step]:
     return [displacement, step] if displacement else [step]
 
 
-def _tree_steps(journal: Journal, trees: Sequence[str]) -> list[Step]:
+def _tree_steps(journal: Journal, trees: Sequence[str], uid: int, gid: int) -> list[Step]:
     recorded = [one.step.path for one in journal.records if isinstance(one.step, Tree) and one.state == DONE]
     steps: dict[str, Step] = {}
-    uid, gid = os.geteuid(), os.getegid()
     for tree in sorted(os.path.dirname(places.resolve(f"{tree}/-")) for tree in trees):
         if transfer.is_folder(tree):
             if tree not in recorded:

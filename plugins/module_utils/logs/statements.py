@@ -67,6 +67,8 @@ _BUILDING = (
     *rules("nccl-not-found", r"Could NOT find NCCL\b", weight=Weight.HINT, unless=_COMPILED),
     *rules("cuda-toolkit-not-found", r"CUDA_TOOLKIT_ROOT_DIR not found", weight=Weight.HINT, unless=_COMPILED),
     *rules("compiler-too-old", r"is not usable for this \w+ installation\. Require", weight=Weight.HINT),
+    *rules("mpi-not-found", r"PyTorch would be built without (?:MPI|DISTRIBUTED)"),
+    *rules("cuda-toolkit-not-found", r"PyTorch would be built without CUDA"),
     *rules("missing-submodules", r"Did you run 'git submodule update"),
     *rules("mpi-library-mismatch", r"libmpi\.so\S+ needed by \S+ may conflict with libmpi", weight=Weight.HINT),
     *rules(
@@ -195,6 +197,11 @@ _LAUNCHING = (
     ),
     *rules("memlock-limit", r"RLIMIT_MEMLOCK is \d+ bytes", weight=Weight.HINT),
     *rules("mpi-not-cuda-aware", r"the MPI used doesn't have CUDA-aware"),
+    *rules(
+        "mpi-not-cuda-aware",
+        r"the MPI did not sum a buffer in GPU memory",
+        advice="Use HPC-X, or MPICH from source with rankzero_mpich_cuda, or unset rankzero_pytorch_force_cuda_aware.",
+    ),
 )
 
 _ANYWHERE = (

@@ -30,6 +30,7 @@ _PROOFS = (
     Proof("Horovod training with TensorFlow", "horovod_tensorflow", ("horovod", "tensorflow")),
     Proof("Horovod training with MXNet", "horovod_mxnet", ("horovod", "mxnet")),
     Proof("DDP training over MPI", "ddp", ("torch_mpi",)),
+    Proof("DDP training over PyTorch's own MPI backend", "ddp", ("pytorch_mpi",)),
     Proof("torchvision nms", "nms", ("torchvision",)),
     Proof("DDP training under torchrun", "torchrun", ("pytorch",), "Gloo"),
 )

@@ -18,6 +18,7 @@ _FAMILIES = {"mpi": ("libmpi.so*", "libmpich.so*"), "protobuf": ("libprotobuf*.s
 # Where the files are that link against MPI or protobuf.
 _BUILT = ("mpi", "protobuf", "proof")
 _BUILT_IN_PYTHON = ("/horovod/", "/torch_mpi/")
+_BUILT_PYTORCH = "/torch/lib/libtorch_"
 # Network plugins load only where their hardware's libraries are installed, and HPC-X has many more of the kind.
 _OPTIONAL = ("/lib/mpich/", "/hpcx/")
 
@@ -40,9 +41,9 @@ def check_cache(active: Mapping[str, Any]) -> None:
 def check_files(active: Mapping[str, Any], environment: Mapping[str, str]) -> None:
     """`environment` is that of the ranks."""
     search = {name: environment[name] for name in ("LD_LIBRARY_PATH", "LD_PRELOAD") if name in environment}
-    for file in _built_files(active["folders"]):
+    for file in _built_files(active):
         for soname, path in trace.libraries(file, search, active["user"]).items():
-            if problem := _problem(soname, path, active):
+            if problem := _problem(file, soname, path, active):
                 raise Refusal(
                     escape(f"{file} {problem}."),
                     f"That is what the loader decides in an ssh command, with {search}.",
@@ -50,7 +51,7 @@ def check_files(active: Mapping[str, Any], environment: Mapping[str, str]) -> No
                 )
 
 
-def _problem(soname: str, path: str | None, active: Mapping[str, Any]) -> str:
+def _problem(file: str, soname: str, path: str | None, active: Mapping[str, Any]) -> str:
     if path is None:
         return f"needs {soname}, which is not found"
     name = path.rpartition("/")[2]  # a preloaded library is listed under its path
@@ -61,15 +62,18 @@ def _problem(soname: str, path: str | None, active: Mapping[str, Any]) -> str:
             # conda's PyTorch links the protobuf of its own environment.
             own_python = family == "protobuf" and active["own_python"].get("path")
             is_the_users = own_python and within(path, os.path.realpath(own_python))
+            # PyTorch has its own protobuf inside, unless the user has asked for the system's.
+            is_the_users = is_the_users or (family == "protobuf" and _BUILT_PYTORCH in file)
             if not (is_the_users or within(path, home) or path == mpi_library(active)):
                 return f"loads {soname} from {path}, not from {home}"
     return ""
 
 
-def _built_files(folders: Mapping[str, str]) -> list[str]:
+def _built_files(active: Mapping[str, Any]) -> list[str]:
+    folders, parts = active["folders"], [*_BUILT_IN_PYTHON, *[_BUILT_PYTORCH] * ("pytorch_mpi" in active["versions"])]
     in_python = trees.files(folders["python"]) if "python" in folders else []
     files = [file for name in _BUILT if name in folders for file in trees.files(folders[name])]
-    files += [file for file in in_python if any(part in file for part in _BUILT_IN_PYTHON)]
+    files += [file for file in in_python if any(part in file for part in parts)]
     prefix = len(folders["mpi"].rpartition("/")[0])
     wanted = (file for file in files if not any(part in file[prefix:] for part in _OPTIONAL))
     return [file for file in wanted if not os.path.islink(file) and (read := elf.read(file)) and read.needed]

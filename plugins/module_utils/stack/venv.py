@@ -1,6 +1,6 @@
 """The stack's Python environment, made offline at its final path.
 
-It is made in two steps, because the extensions that go into it are compiled against it. Beside an environment of the
+It is made in steps, because the extensions that go into it are compiled against it. Beside an environment of the
 user's, it holds only what that lacks, and the job user makes and owns it: root never runs the user's Python.
 """
 
@@ -68,13 +68,19 @@ class Environment:
                 (next(Path(tree).glob("lib/*/site-packages")) / "own-environment.pth").write_text(line)
             Path(tree, _FILLED).touch()
 
+    def extend(self, folders: Sequence[str]) -> None:
+        """Add the wheels that were compiled into these folders."""
+        if wheels := [wheel for folder in folders for wheel in glob.glob(f"{folder}/*.whl")]:
+            self._install(["-m", "pip"], wheels)
+            with places.acting_as(self._uid):
+                _date_headers_alike(Path(self.tree))
+
     def finish(self, extensions: Sequence[str], imports: Sequence[str], variables: Mapping[str, str]) -> bool:
         """Add the wheels in the folders `extensions`, and seal the environment if it can import `imports`."""
         tree, python = self.tree, f"{self.tree}/bin/python"
         if not trees.damage(tree):
             return False
-        if wheels := [wheel for folder in extensions for wheel in glob.glob(f"{folder}/*.whl")]:
-            self._install(["-m", "pip"], wheels)
+        self.extend(extensions)
         # Users cannot write here, so Python could never cache its compiled files. Some packages ship files for other
         # versions of Python, so failures are expected.
         compile_all = [python, "-I", "-m", "compileall", "-qq", "-j0", "-x", "/(tests|testing/_internal)/"]

@@ -30,14 +30,12 @@
         - not ansible_check_mode
         - __pipeline_settings.conflicts != 'report'
 
-    - name: Plan # noqa: run-once[task]
-      rankzero.stack.plan:
-        given: "{{ ansible_play_batch | map('extract', hostvars, ['__verify_access', 'given']) }}"
-        facts: "{{ ansible_play_batch | map('extract', hostvars, ['__pipeline_host', 'facts']) }}"
-        adding: "{{ pipeline_adding }}"
-        purge: "{{ pipeline_purge }}"
-      run_once: true
-      register: __pipeline_plan
+    - name: Plan
+      ansible.builtin.import_tasks: plan.yml
+
+    - name: Make the conda environment, and plan with what it holds
+      ansible.builtin.include_tasks: conda.yml
+      when: __pipeline_plan.conda_envs | length > 0 and not ansible_check_mode
 
     - name: Build and install the stack beside what the host has
       ansible.builtin.include_tasks: realise.yml

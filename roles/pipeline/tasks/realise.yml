@@ -49,6 +49,23 @@
         state: filled
       when: __pipeline_own.environment | length > 0
 
+    - name: Build PyTorch from source, if the store lacks it
+      rankzero.stack.build: *build
+      loop: "{{ __pipeline_own.frameworks.build }}"
+      loop_control: *by_name
+
+    - name: Install PyTorch from the store
+      rankzero.stack.artifact: *install
+      loop: "{{ __pipeline_own.frameworks.install }}"
+      loop_control: *by_name
+
+    - name: Add it to the Python environment
+      rankzero.stack.python_env:
+        environment: "{{ __pipeline_own.environment }}"
+        origin: "{{ __pipeline_own.origin }}"
+        state: extended
+      when: __pipeline_plan.builds_pytorch and __pipeline_own.environment | length > 0
+
     - name: Build what compiles against them
       rankzero.stack.build: *build
       loop: "{{ __pipeline_own.programs.build }}"

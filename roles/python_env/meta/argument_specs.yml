@@ -15,13 +15,21 @@ argument_specs:
         description: >-
           A virtual or conda environment of your own, at this path on every host. Its packages stay as they are, and
           the stack adds what it lacks.
+      rankzero_conda_env:
+        type: raw
+        description: >-
+          The name of a conda environment of the job user's. It is made if it is missing, with rankzero_python_version
+          or else Python 3.10, and then counts as your own.
+      rankzero_conda:
+        type: raw
+        description: The conda, mamba or micromamba that makes it. By default, the job user's.
       rankzero_python_requirements:
         type: raw
         description: Your own packages, as a list or as a requirements file on the controller.
         default: []
       rankzero_pytorch_version:
         type: raw
-        description: The PyTorch release, 1.13 or later. By default your own environment's, else 2.13.0.
+        description: The PyTorch release, 1.12 or later. By default your own environment's, else 2.13.0.
       rankzero_tensorflow_version:
         type: raw
         description: The TensorFlow release, 2.15 or later. By default your own environment's, else 2.22.0.

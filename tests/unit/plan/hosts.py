@@ -16,6 +16,7 @@ DEBIAN = {
     "own_python": {},
 }
 PLACES = ("prefix", "builds", "quarantine", "system", "transfers")
+STAGES = ("libraries", "frameworks", "programs")
 ANN = {"name": "ann", "uid": 1000, "home": "/home/ann", "shell": "bash", "profile": ".profile"}
 
 
@@ -23,6 +24,8 @@ def facts(number, **overrides):
     return {
         "platform": DEBIAN,
         "cmake": "",
+        "conda_env": {},
+        "editable": {},
         "own_python_owner": "ann",
         "instructions": ["avx", "avx2"],
         "has_key": False,
@@ -77,7 +80,7 @@ def after(made, host="node1"):
 
 def package(made, name, host="node1"):
     own = made["hosts"][host]
-    return next(each for stage in ("libraries", "programs") for each in own[stage]["install"] if each["name"] == name)
+    return next(each for stage in STAGES for each in own[stage]["install"] if each["name"] == name)
 
 
 def own_python(number=1, python="3.11", cuda="", **versions):

@@ -16,9 +16,8 @@ HOROVOD = {"components": ["horovod"]}
 @pytest.mark.parametrize(
     ("given", "cause", "remedy"),
     [
-        ({"components": ["pytorch_mpi"], "pytorch_version": "2.4.0"}, "PyTorch >=2.5", 'pytorch_version to "2.5.1"'),
         ({"python_version": "3.9"}, "PyTorch 2.13.0 needs Python >=3.10", 'python_version to "3.10"'),
-        ({"pytorch_version": "1.12.1"}, "needs PyTorch >=1.13", 'pytorch_version to "1.13.1"'),
+        ({"pytorch_version": "1.11.0"}, "needs PyTorch >=1.12", 'pytorch_version to "1.13.1"'),
         ({"pytorch_version": "2.1.2", "python_version": "3.12"}, "Python <=3.11", 'to "(3.11|2.2.2)"'),
         ({"frameworks": ["tensorflow"], "tensorflow_version": "2.15", "python_version": "3.13"}, "<=3.11", '"3.11"'),
         ({"frameworks": ["mxnet", "tensorflow"]}, "needs NumPy >=1.26, not 1.23.5", 'tensorflow_version to "2.17.1"'),

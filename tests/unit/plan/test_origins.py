@@ -18,7 +18,7 @@ SHA256 = hashlib.sha256(RIGHT).hexdigest()
 
 
 @pytest.fixture
-def obtain(tmp_path):
+def obtain(tmp_path, monkeypatch):
     served = tmp_path / "served"
     handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=served)
     server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler)
@@ -37,7 +37,8 @@ def obtain(tmp_path):
             file.write_bytes(apt)
 
         source, warnings = Source("x.tar.gz", "1", SHA256, f"http://{address}/upstream/x.tar.gz", apt="x"), []
-        origins.obtain(source, store, f"http://ann:secret@{address}/mirror", from_apt, warnings.append)
+        monkeypatch.setattr(origins.Display, "warning", lambda _, text: warnings.append(text))
+        origins.obtain(source, store, f"http://ann:secret@{address}/mirror", from_apt)
         return store.source(SHA256).read_bytes(), warnings
 
     yield run

@@ -57,7 +57,11 @@ def test_values_as_people_type_them(name, typed, meant):
     ("name", "typed", "hint"),
     [
         ("mpi", "openmpi", "Use mpich"),
-        ("pytorch_mpi_method", "source", "does not offer"),
+        ("pytorch_mpi_method", "sources", "Did you mean source"),
+        ("pytorch_source", "https://token@example.org/pytorch.git", "password"),
+        ("pytorch_source", "git+https://example.org/pytorch@--upload-pack=x", "no git address"),
+        ("pytorch_build_variables", "USE_GLOO", "USE_GLOO=0"),
+        ("conda_env", "base", "other than base"),
         ("port_range", "50200-50000", "runs upwards"),
         ("port_range", 50000, "one number"),
         ("port_range", "20-30", "between 1024"),

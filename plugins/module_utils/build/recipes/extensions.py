@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from ... import elf, formats
@@ -37,29 +37,38 @@ def installed(shop: Workshop, pattern: str) -> list[Path]:
     return [path for site in sites for path in sorted(site.glob(pattern))]
 
 
+def compilers(shop: Workshop) -> Mapping[str, str]:
+    return _PLAIN_COMPILERS if "sites" in shop.package.options and "CC" not in shop.package.environment else {}
+
+
 def build_wheel(shop: Workshop, source: Path, environment: Mapping[str, str], is_ours: bool = True) -> None:
     """Leave a wheel in the stage that finds the frameworks' libraries, and the stack's MPI if it uses one."""
     python, options = f"{shop.package.uses['python']}/bin/python", shop.package.options
     if "cuda" in options:
         environment = {**environment, "CUDA_HOME": shop.cuda_home, "TORCH_CUDA_ARCH_LIST": options["gpu_architectures"]}
-    if "sites" in options and "CC" not in shop.package.environment:
-        environment = {**_PLAIN_COMPILERS, **environment}
+    environment = {**compilers(shop), **environment}
     if unbundled := installed(shop, "pybind11/include"):  # conda-forge's PyTorch has no copy of its own
         folders = filter(None, [shop.package.environment.get("CPLUS_INCLUDE_PATH"), str(unbundled[0])])
         environment = {**environment, "CPLUS_INCLUDE_PATH": ":".join(folders)}
     shop.step("compiling")
     offline = ["--no-deps", "--no-build-isolation", "--no-index", "--no-cache-dir"]
     shop.run(python, "-m", "pip", "wheel", "--verbose", *offline, "--wheel-dir=built", source, env=environment)
+    finish_wheel(shop, "*" if is_ours else "")
+
+
+def finish_wheel(shop: Workshop, required: str, folders: Sequence[str] = ()) -> None:
+    """Take the wheel from `built` to the stage. It must hold files named like `required`, which link the MPI if any."""
+    python = f"{shop.package.uses['python']}/bin/python"
     shop.step("checking what it linked")
     shop.run(python, "-m", "wheel", "unpack", "--dest=opened", next(shop.work.glob("built/*.whl")))
     opened = next(shop.work.glob("opened/*"))
     libraries = dynamic_files(opened)
-    if is_ours and not libraries:
+    if required and not any(library.match(required) for library in libraries):
         raise BuildError("the wheel holds no compiled extension")
     for library in libraries:
-        _relink(shop, library, opened)
+        _relink(shop, library, opened, folders)
         if "mpi" in shop.package.uses:
-            shop.check_mpi(library, is_required=is_ours)
+            shop.check_mpi(library, is_required=bool(required) and library.match(required))
     if libraries:
         frameworks = {name: version for name, version in shop.package.beside.items() if name in built_for.MODULES}
         (next(opened.glob("*.dist-info")) / built_for.RECORD).write_text(formats.dumps({"built_for": frameworks}))
@@ -70,12 +79,13 @@ def _site(shop: Workshop) -> Path:
     return next(Path(shop.package.uses["python"]).glob("lib/*/site-packages"))
 
 
-def _relink(shop: Workshop, library: Path, opened: Path) -> None:
+def _relink(shop: Workshop, library: Path, opened: Path, folders: Sequence[str]) -> None:
     """The wheel outlives the environment that it was built in, so it names nothing there by its full path."""
     site, described = _site(shop), elf.read(str(library))
     for path in (each for each in (described.needed if described else ()) if "/" in each):
         shop.run("patchelf", "--replace-needed", path, os.path.basename(path), library)
     own = [each for each in shop.output("patchelf", "--print-rpath", library).strip().split(":") if "ORIGIN" in each]
+    own += [f"$ORIGIN/{os.path.relpath(folder, library.parent)}" for folder in opened.glob("torch/lib")]
     frameworks = [
         f"$ORIGIN/{os.path.relpath(opened / folder.relative_to(site), library.parent)}"
         if folder.is_relative_to(site)
@@ -87,4 +97,4 @@ def _relink(shop: Workshop, library: Path, opened: Path) -> None:
     # conda keeps what its frameworks need beside its Python. That comes last, since it may have an MPI there too.
     home = Path(shop.package.options["interpreter"]).parent.parent
     conda = [f"{home}/lib"] if (home / "conda-meta").is_dir() else []
-    shop.set_rpath(library, *dict.fromkeys([*mpi, *own, *frameworks, *conda]))
+    shop.set_rpath(library, *dict.fromkeys([*mpi, *own, *frameworks, *folders, *conda]))

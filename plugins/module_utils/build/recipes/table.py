@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from ..workshop import Workshop
-from . import adopted, cpython, extensions, horovod, mpich, proof, protobuf, toolchain
+from . import adopted, cpython, extensions, horovod, mpich, proof, protobuf, pytorch, toolchain
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,9 @@ RECIPES = {
     "cpython": Recipe(cpython.build, 1, ("make",), ("python-libraries",), 700, 200),
     "toolchain": Recipe(toolchain.build, 1, (), ("ccache",), 1, 1),
     "proof": Recipe(proof.build, 2, (), (), 1, 1),
+    "pytorch": Recipe(pytorch.wheel, 1, _EXTENSION, ("numa",), 10000, 1500),
+    "pytorch-cuda": Recipe(pytorch.wheel, 1, _EXTENSION, ("numa",), 30000, 5000),
+    "pytorch-editable": Recipe(pytorch.editable, 1, _EXTENSION, ("numa",), 1, 1),
     "horovod": Recipe(horovod.build, 3, (*_EXTENSION, "cmake"), (), 300, 10),
     "torch_mpi": Recipe(extensions.torch_mpi, 2, _EXTENSION, (), 200, 5),
     "torchvision": Recipe(extensions.torchvision, 2, _EXTENSION, ("image-libraries",), 500, 20),

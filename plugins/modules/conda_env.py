@@ -1,0 +1,41 @@
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+from __future__ import annotations
+
+DOCUMENTATION = """
+module: conda_env
+short_description: Make the job user's conda environment (internal)
+description:
+  - Runs the host's conda as the job user. The folder is recorded in the journal, so restore takes it away.
+  - Used by the collection's roles. Its options and results are no public interface.
+author: The Rankzero authors
+options:
+  wanted:
+    description: Its folder, its owner, the conda program and the Python, as the plan has them.
+    type: dict
+    required: true
+  with_mkl:
+    description: Whether it also gets MKL, if its channels have that.
+    type: bool
+    default: false
+"""
+
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils.errors import answer
+from ..module_utils.stack.conda import Environment
+
+
+def run(wanted: dict[str, str], with_mkl: bool) -> dict[str, Any]:
+    Environment(**wanted).create(with_mkl)
+    return {"changed": True}
+
+
+def main() -> None:
+    options = {"wanted": {"type": "dict", "required": True}, "with_mkl": {"type": "bool", "default": False}}
+    answer(AnsibleModule(options), run)
+
+
+if __name__ == "__main__":
+    main()

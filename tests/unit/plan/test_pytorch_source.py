@@ -1,0 +1,191 @@
+"""The plan for a PyTorch from source, on a stand-in for its tree."""
+
+import hashlib
+import json
+import shutil
+import subprocess
+import tarfile
+
+import pytest
+
+from plugins.module_utils.build.recipes import pytorch_cuda
+from plugins.module_utils.build.workshop import BuildError, apply
+from plugins.module_utils.errors import Refusal
+from plugins.plugin_utils import checkouts, fleet, origins, pytorch_source, settings
+from plugins.plugin_utils.store import Store
+from tests.hosts import servers
+from tests.hosts.pytorch import miniature
+from tests.unit.plan.hosts import built, facts, own_python, package
+from tests.unit.plan.test_gpus import gpu_host
+
+SOURCE = {"components": ["pytorch_mpi"], "pytorch_mpi_method": "source"}
+UPSTREAM = "git+https://github.com/pytorch/pytorch"
+
+
+@pytest.fixture
+def tree(tmp_path, monkeypatch):
+    for name, value in miniature.LOCAL_SUBMODULES.items():
+        monkeypatch.setenv(name, value)
+    return miniature.checkout(tmp_path / "trees", "2.6.1")
+
+
+@pytest.fixture
+def find(tmp_path):
+    def found(source, store="store", **given):
+        own = {**SOURCE, **settings.given({"rankzero_pytorch_source": str(source)}), **given}
+        (host,) = fleet.hosts(["node1"], [own], [facts(1)], None)
+        return pytorch_source.find(host, Store(tmp_path / store), None, True, print)
+
+    return found
+
+
+@pytest.mark.parametrize(
+    ("typed", "read"),
+    [
+        ("v2.6.0", f"{UPSTREAM}@v2.6.0"),
+        ("https://github.com/pytorch/pytorch/", UPSTREAM),
+        ("git@example.org:ann/pytorch.git@ann/fix", "git+git@example.org:ann/pytorch.git@ann/fix"),
+        ("git+ssh://git@example.org/pytorch@main", "git+ssh://git@example.org/pytorch@main"),
+        ("https://example.org/pytorch-v2.6.0.tar.gz", "https://example.org/pytorch-v2.6.0.tar.gz"),
+        (" /src/pytorch/ ", "/src/pytorch"),
+    ],
+)
+def test_sources_as_people_type_them(typed, read):
+    assert settings.given({"rankzero_pytorch_source": typed}) == {"pytorch_source": read}
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [{"USE_GLOO": False, "X": "a $b"}, "X='a $b' USE_GLOO=0", ["USE_GLOO=0", "X=a $b"], "{USE_GLOO: off, X: a $b}"],
+)
+def test_build_variables_as_people_type_them(typed):
+    (read,) = settings.given({"rankzero_pytorch_build_variables": typed}).values()
+    assert read == {"USE_GLOO": "0", "X": "a $b"}
+
+
+def test_a_release_that_the_extension_does_not_serve_is_built(make):
+    made = make(facts(1), facts(2), components=["pytorch_mpi", "torchvision"], pytorch_version="1.12.1")
+    assert built(made, "frameworks") == {"node1": ["pytorch"], "node2": []}
+    assert package(made, "pytorch")["version"] == "1.12.1"
+    assert "torch_mpi" not in built(made, "programs")["node1"]
+    assert built(make(facts(1), components=["pytorch_mpi"], pytorch_version="2.5.1"), "frameworks") == {"node1": []}
+
+
+@pytest.mark.parametrize(
+    ("hosts", "given", "message"),
+    [
+        ([own_python(torch="2.4.0")], {"pytorch_mpi_method": "extension"}, "needs PyTorch >=2.5"),
+        ([own_python(torch="2.6.0")], {}, "Uninstall torch there"),
+        ([facts(1)], {"pytorch_mpi_method": "extension", "pytorch_source": "/src"}, "would have no effect"),
+        ([facts(1)], {"pytorch_source": "/no/such"}, "No such file"),
+        ([facts(1)], {"pytorch_source": "/usr"}, "no source of PyTorch"),
+        ([facts(1)], {"pytorch_source": "https://example.org/a.tar.gz"}, "Set rankzero_pytorch_sha256"),
+        ([facts(1)], {"pytorch_build_variables": {"USE_MPI": "0"}}, "sets that itself"),
+        ([facts(1)], {"pytorch_build_variables": {"CFLAGS": "-march=native"}}, "builder's own CPU"),
+        ([facts(1)], {"pytorch_force_cuda_aware": True}, "The stack is for CPUs"),
+        ([facts(1)], {"pytorch_editable": "/src", "lock": "/stack.lock"}, "does not go with"),
+        ([facts(1)], {"conda_env": "train", "python_env": "/env"}, "set together"),
+        ([gpu_host(), gpu_host(2, toolkits={})], {}, "no CUDA toolkit in common"),
+        ([gpu_host(architecture="8.0")], {"pytorch_version": "1.12.1"}, "nvcc 12.8 is too new"),
+    ],
+)
+def test_what_cannot_be_built(make, hosts, given, message):
+    with pytest.raises(Refusal, match=message):
+        make(*hosts, **{**SOURCE, **given})
+
+
+def test_an_editable_tree_is_for_one_host(make):
+    editable = {"texts": {"version.txt": "2.6.0", "setup.py": "", "pyproject.toml": ""}, "missing": []}
+    chosen = {**SOURCE, "pytorch_editable": "/src"}
+    assert "toolchain" in package(make(facts(1, editable=editable), **chosen), "pytorch")["uses"]
+    with pytest.raises(Refusal, match="also has node2"):
+        make(facts(1, editable=editable), group=["node1", "node2"], **chosen)
+
+
+def test_for_gpus_it_takes_the_newest_toolkit_that_its_sources_allow(make):
+    options = package(make(gpu_host(), **SOURCE, pytorch_version="2.6.0"), "pytorch")["options"]
+    assert (options["cuda"], options["gpu_architectures"]) == ("12.9", "9.0")
+
+
+def test_a_checkout_and_its_ref_are_the_same_source(find, tree, tmp_path):
+    miniature.write(tree, {"build/CMakeCache.txt": "left by a build"})
+    local, cloned = find(tree), find(f"git+{tree.as_uri()}@v2.6.1")
+    assert local.source.sha256 == cloned.source.sha256
+    assert (local.source.version, cloned.source.version) == ("2.6.0", "2.6.1")
+    assert 'tqdm; python_version >= "3.9"' in local.requires
+    with tarfile.open(origins.obtain(cloned.source, Store(tmp_path / "another"), "")) as packed:
+        assert b"committed" in packed.extractfile("source/third_party/words/word.h").read()
+
+    miniature.write(tree, {"third_party/words/new.h": "not committed"})
+    assert find(tree).source.sha256 != local.source.sha256
+    shutil.rmtree(tree)
+    assert find(f"git+{tree.as_uri()}@v2.6.1") == cloned
+
+
+@pytest.mark.parametrize("command", ["tar -czf ../a.tgz .", "cd ..; touch ._x; tar -cJf a.tgz ._x my*"])
+def test_archives_as_people_pack_them(find, tree, command):
+    (tree / "version.txt").write_bytes(b"\xef\xbb\xbf2.6.0\r\n")
+    subprocess.run(command, shell=True, cwd=tree, check=True)
+    found = find(tree.parent / "a.tgz")
+    assert (found.source.version, found.top) == ("2.6.0", "." if command.endswith(".") else tree.name)
+
+
+def test_an_archive_is_downloaded_by_its_checksum(find, tree, tmp_path):
+    archive = tmp_path / shutil.make_archive(tmp_path / "pytorch-v2.6.1", "gztar", tree)
+    sha256 = hashlib.sha256(archive.read_bytes()).hexdigest()
+    with servers.nginx(None, [], tmp_path, tmp_path) as address:
+        with pytest.raises(Refusal, match="wrong checksum"):
+            find(f"{address}/{archive.name}", pytorch_sha256="0" * 64)
+        assert find(f"{address}/{archive.name}", pytorch_sha256=sha256).source.version == "2.6.1"
+
+
+@pytest.mark.parametrize("as_archive", [False, True])
+def test_missing_submodules_are_refused_unless_the_system_has_the_libraries(find, tree, tmp_path, as_archive):
+    def source():
+        return shutil.make_archive(tmp_path / "a", "tar", tree) if as_archive else tree
+
+    miniature.write(tree, {"third_party/words/.gitmodules": "\tpath = inner\n\tpath = long-gone\n"})
+    (tree / "third_party/words/inner").mkdir()
+    with pytest.raises(Refusal, match=r"Nothing is in third_party/words/inner\."):
+        find(source())
+    miniature.git(tree, "submodule", "deinit", "--all", "--force")
+    with pytest.raises(Refusal, match=r"Nothing is in third_party/words\."):
+        find(source())
+    assert find(source(), pytorch_system_libs=True)
+
+
+def test_bad_sources_are_named(find, tree, tmp_path, monkeypatch):
+    whole = tmp_path / shutil.make_archive(tmp_path / "a", "gztar", tree)
+    whole.write_bytes(whole.read_bytes()[:-2000])
+    for broken in (whole, shutil.make_archive(tmp_path / "a", "zip", tree / "torch")):
+        with pytest.raises(Refusal, match="no whole tar archive"):
+            find(broken)
+    with pytest.raises(Refusal, match="couldn't find remote ref v9"):
+        find(f"git+{tree.as_uri()}@v9")
+    with pytest.raises(Refusal, match=r"is PyTorch 2\.6\.0"):
+        find(tree, pytorch_version="2.7.0")
+    miniature.write(tree, {"setup.py": "<<<<<<< HEAD\n"})
+    with pytest.raises(Refusal, match="malformed"):
+        find(tree)
+    monkeypatch.setattr(checkouts, "LARGEST_TREE", 100)
+    with pytest.raises(Refusal, match="too large"):
+        find(tree)
+
+
+def test_only_what_the_build_sees_changes_its_key(make, tree):
+    def options(**given):
+        made = package(make(facts(1), **{**SOURCE, "pytorch_source": str(tree), **given}), "pytorch")
+        return json.dumps([made["source"], made["options"], made["uses"]["mpi"]])
+
+    assert options() == options(components=["pytorch_mpi", "horovod"], python_requirements=["tqdm"])
+    assert options() != options(pytorch_build_variables={"USE_GLOO": "0"})
+
+
+def test_1_12_needs_both_files_edited(tree):
+    with pytest.raises(BuildError, match=r"does not apply: caffe2/mpi/mpi_ops_gpu\.cc"):
+        apply(pytorch_cuda.edits(tree, "1.12.1"), tree)
+    text = "#if CAFFE2_HAS_CUDA_MPI_BASICS\nfirst\n#endif\n#if CAFFE2_HAS_CUDA_MPI_ALLREDUCE\nsecond\n#endif\n"
+    miniature.write(tree, {"caffe2/mpi/mpi_ops_gpu.cc": text})
+    apply(pytorch_cuda.edits(tree, "1.12.1"), tree)
+    kept = subprocess.check_output(["cpp", "-P", tree / "caffe2/mpi/mpi_ops_gpu.cc"], text=True)
+    assert kept.split() == ["first", "second"]
