@@ -6,7 +6,7 @@ import argparse
 import shutil
 import sys
 
-from lab import demo, engine, images, machine
+from lab import demo, engine, images, machine, sanity
 from lab.fleet import Fleet, ansible_environment, remove_containers
 
 
@@ -37,6 +37,7 @@ def main() -> None:
         "demo-quick": lambda: demo.run(quick=True),
         "molecule-up": molecule_up,
         "molecule-down": Fleet("molecule").down,
+        "sanity": sanity.run,
         "clean": clean,
     }
     parser = argparse.ArgumentParser(prog="python -m lab", description=__doc__)
