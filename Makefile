@@ -1,16 +1,19 @@
 PYTHON ?= python3
+ANSIBLE_CORE ?= >=2.19,<2.20
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/.lab/collections
 # cryptography warns about ansible-core's ssh agent at every start.
 export PYTHONWARNINGS := ignore:DSA is deprecated
 
-.PHONY: help demo demo-quick test lint test-unit test-hosts test-molecule test-torch-mpi test-long bench tools clean
+.PHONY: help demo demo-quick test lint sanity reference test-unit test-hosts test-molecule test-torch-mpi test-long bench tools clean
 
 help:
 	@echo "make demo         two polluted containers become a proven Horovod and PyTorch cluster"
 	@echo "make demo-quick   conflict, purge, MPI proof and restore"
 	@echo "make test         lint, test-unit, test-hosts, test-molecule and test-torch-mpi"
+	@echo "make sanity       ansible-test sanity"
+	@echo "make reference    write docs/variables.md from the roles' argument specs"
 	@echo "make test-long    the scenarios that are too slow for CI"
 	@echo "make bench        site on fleets of 1 to 64 containers, beside its baselines"
 	@echo "make clean        remove the containers, images, .lab and .venv that these made"
@@ -33,6 +36,12 @@ lint: tools
 	mypy
 	mypy --config-file torch_mpi/pyproject.toml torch_mpi/src torch_mpi/build_support torch_mpi/setup.py benchmarks/torch_mpi
 	ansible-lint --offline --profile production
+
+sanity: tools
+	python -m lab sanity
+
+reference: tools
+	python -m lab.reference
 
 test-unit test-hosts: test-%: tools
 	pytest -q -m "not long" --durations=15 tests/$*
@@ -64,7 +73,7 @@ tools: .venv/tests
 	@touch $@
 
 .venv/tests: requirements-dev.txt | .venv/made
-	$(BIN)/python -m pip install --quiet --requirement $<
+	$(BIN)/python -m pip install --quiet --requirement $< 'ansible-core$(ANSIBLE_CORE)'
 	@touch $@
 
 clean:

@@ -1,7 +1,7 @@
 ---
 namespace: rankzero
 name: stack
-version: 0.1.0
+version: 0.2.0
 readme: README.md
 authors:
   - The Rankzero authors
@@ -15,6 +15,7 @@ build_ignore:
   - .*
   - "*.tar.gz"
   - "*.egg-info"
+  - "*/.*"
   - Makefile
   - benchmarks
   - lab

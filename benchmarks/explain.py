@@ -52,7 +52,7 @@ def write(path: Path, body: bytes, size: int, ending: bytes) -> None:
 def measure(program: str, path: Path, expected: str, runs: int) -> str:
     """The median time and the highest peak, of a new interpreter from start to end."""
     seconds, peaks = [], []
-    for _ in range(runs):
+    for __ in range(runs):
         began = time.perf_counter()
         answer, peak = subprocess.check_output([sys.executable, "-c", program + PEAK, path], cwd=CHECKOUT).split()
         seconds.append(time.perf_counter() - began)

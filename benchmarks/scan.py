@@ -57,7 +57,7 @@ def inside() -> None:
         grow(size)
         files = int(subprocess.check_output("find / -xdev ! -type d | wc -l", shell=True))
         for name, command in _COMMANDS.items():
-            found, wall, cpu, memory = map(statistics.median, zip(*(measure(command) for _ in range(RUNS))))
+            found, wall, cpu, memory = map(statistics.median, zip(*(measure(command) for __ in range(RUNS))))
             print(f"| {size} | {files:,} | {name} | {found} | {wall:.2f} | {cpu:.2f} | {memory:.0f} |")
 
 
@@ -65,7 +65,7 @@ def measure(command: list[str]) -> tuple[int, float, float, float]:
     """What it printed, its wall and CPU seconds, and the megabytes of its largest process."""
     start = time.perf_counter()
     with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
-        _, _, usage = os.wait4(process.pid, 0)
+        __, __, usage = os.wait4(process.pid, 0)
         wall = time.perf_counter() - start
         found = int(process.communicate()[0])
     return found, wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6

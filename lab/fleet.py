@@ -1,5 +1,6 @@
 """Containers on one network, reached over ssh through published loopback ports."""
 
+# pylint: disable=dangerous-default-value  # a Mapping is read-only, which mypy enforces
 from __future__ import annotations
 
 import json

@@ -71,7 +71,7 @@ class _Building:
         fcntl.flock(self._lock, fcntl.LOCK_EX)
         return engine.attempt("image", "inspect", self._image).returncode != 0
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, *__: object) -> None:
         self._lock.close()
 
 

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import os
 import re
-import shutil
 import subprocess
 import sys
 import tempfile
 from importlib import metadata
 from pathlib import Path
 
-from lab import engine
+from lab import checkout, engine
 
 # ansible-test takes the script that installs its pip from this cache, if it is there. Ours needs only pip's index.
 _CACHED = ".ansible/test/cache/get_pip_{version}.py"
@@ -28,10 +27,7 @@ def run() -> None:
         (script := home / _CACHED.format(version=version.replace(".", "_"))).parent.mkdir(parents=True, exist_ok=True)
         script.write_text(_GET_PIP.format(python=sys.executable, version=version))
     with tempfile.TemporaryDirectory() as folder:
-        copy = Path(folder, "ansible_collections/rankzero/stack")
-        for name in subprocess.check_output(["git", "ls-files", "-z"], cwd=engine.CHECKOUT, text=True).split("\0")[:-1]:
-            (copy / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(engine.CHECKOUT / name, copy / name)
+        copy = checkout.copy(Path(folder, "ansible_collections/rankzero/stack"))
         command = ["ansible-test", "sanity", "--local", "--python", "{}.{}".format(*sys.version_info)]
         if subprocess.call(command, cwd=copy, env={**os.environ, "HOME": str(home)}):
             raise engine.LabError("ansible-test sanity failed.")

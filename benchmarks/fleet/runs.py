@@ -32,7 +32,7 @@ def play(fleet: Fleet, playbook: str | Path, *arguments: str, **variables: objec
         command = ["ansible-playbook", "-i", fleet.inventory, playbook, "--skip-tags=proof", "-e", chosen, *arguments]
         began = time.perf_counter()
         process = subprocess.Popen(command, env=ansible_environment(), stdin=subprocess.DEVNULL, stdout=log, stderr=log)
-        _, status, usage = os.wait4(process.pid, 0)
+        __, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - began
         log.seek(0)
         output = os.fsdecode(log.read())

@@ -75,7 +75,7 @@ def _unchanged(ours: Callable[..., Run], theirs: Callable[..., Run], repeats: in
         *(f"{count:g}" for count in counts),
         f"{counts[0] / counts[1]:.2f}",
     )
-    pairs = [(ours().seconds, theirs().seconds) for _ in range(repeats)]
+    pairs = [(ours().seconds, theirs().seconds) for __ in range(repeats)]
     _times("Nothing to change, wall", *map(statistics.median, zip(*pairs)))
 
 

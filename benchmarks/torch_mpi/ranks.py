@@ -22,12 +22,12 @@ def seconds_per_call(call: Callable[[], object], calls: int) -> float:
     def batch() -> float:
         dist.barrier()
         start = time.perf_counter()
-        for _ in range(calls):
+        for __ in range(calls):
             call()
         return (time.perf_counter() - start) / calls
 
     batch()
-    return statistics.median(batch() for _ in range(BATCHES))
+    return statistics.median(batch() for __ in range(BATCHES))
 
 
 def all_reduce(size: int, calls: int) -> float:
@@ -40,7 +40,7 @@ def all_reduce(size: int, calls: int) -> float:
 
 def ddp_step() -> float:
     """Eight layers of 1024 by 1024: 32 MiB of gradients in DDP's default buckets, and 16 rows a rank."""
-    layers = [module for _ in range(8) for module in (torch.nn.Linear(1024, 1024), torch.nn.Tanh())]
+    layers = [module for __ in range(8) for module in (torch.nn.Linear(1024, 1024), torch.nn.Tanh())]
     model = torch.nn.parallel.DistributedDataParallel(torch.nn.Sequential(*layers))
     optimizer, rows = torch.optim.SGD(model.parameters(), lr=0.01), torch.randn(16, 1024)
 

@@ -44,7 +44,7 @@ class Container:
         self._id = engine.run("run", "--detach", *options, image, "sleep", "infinity")
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, *__: object) -> None:
         engine.run("kill", self._id)
         engine.run("rm", "--force", self._id)
 
@@ -95,7 +95,7 @@ def main() -> None:
     results: dict[str, list[Seconds]] = {name: [] for name in CONTENDERS}
     with Container() as container:
         site = build(container)
-        for _ in range(options.runs):
+        for __ in range(options.runs):
             for name, (command, share) in CONTENDERS.items():
                 run = measure(container, command.format(site=site), share, options.ranks, options.transport)
                 results[name].append(run)

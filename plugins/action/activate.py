@@ -5,8 +5,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..plugin_utils import activation
 from ..plugin_utils.action import Action
+from ..plugin_utils.cluster import activation
 
 
 class ActionModule(Action):

@@ -8,8 +8,8 @@ from typing import Any
 from ..module_utils.errors import Refusal
 from ..module_utils.stack.package import Package
 from ..plugin_utils.action import Action
-from ..plugin_utils.delivery import deliver
-from ..plugin_utils.store import Store, artifact_name
+from ..plugin_utils.storage.delivery import deliver
+from ..plugin_utils.storage.store import Store, artifact_name
 
 
 class ActionModule(Action):

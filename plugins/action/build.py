@@ -11,7 +11,7 @@ from ..module_utils.errors import Refusal
 from ..module_utils.logs.diagnosis import diagnose
 from ..module_utils.stack.package import Package
 from ..plugin_utils.action import Action
-from ..plugin_utils.store import Store, artifact_name
+from ..plugin_utils.storage.store import Store, artifact_name
 
 
 class ActionModule(Action):

@@ -6,8 +6,8 @@ from __future__ import annotations
 from typing import Any
 
 from ..module_utils.errors import Refusal
-from ..plugin_utils import history
 from ..plugin_utils.action import Action, plain
+from ..plugin_utils.planning import history
 
 
 class ActionModule(Action):

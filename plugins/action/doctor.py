@@ -10,9 +10,9 @@ from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ..module_utils.doctor.model import ERROR, Finding
 from ..module_utils.errors import Refusal
 from ..module_utils.paths import escape
-from ..plugin_utils import settings
 from ..plugin_utils.action import UNREACHABLE, Action
 from ..plugin_utils.doctor import report
+from ..plugin_utils.variables import settings
 
 
 class ActionModule(Action):

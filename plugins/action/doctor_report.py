@@ -6,10 +6,11 @@ from __future__ import annotations
 from typing import Any
 
 from ..module_utils.doctor.model import ERROR
-from ..plugin_utils import logbook, settings
+from ..plugin_utils import logbook
 from ..plugin_utils.action import Action
 from ..plugin_utils.doctor import report
 from ..plugin_utils.report import files, of_run
+from ..plugin_utils.variables import settings
 
 
 class ActionModule(Action):

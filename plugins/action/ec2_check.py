@@ -8,8 +8,8 @@ from typing import Any
 
 from ansible.utils.display import Display
 
-from ..plugin_utils import ec2_api, ec2_network
 from ..plugin_utils.action import Action
+from ..plugin_utils.ec2 import ec2_api, ec2_network
 
 
 class ActionModule(Action):

@@ -6,9 +6,9 @@ from __future__ import annotations
 from typing import Any
 
 from ..module_utils.errors import Refusal
-from ..plugin_utils import depot, lockfile
 from ..plugin_utils.action import Action, plain
-from ..plugin_utils.store import Store
+from ..plugin_utils.storage import depot, lockfile
+from ..plugin_utils.storage.store import Store
 
 
 class ActionModule(Action):

@@ -6,9 +6,9 @@ from __future__ import annotations
 from typing import Any
 
 from ..module_utils import digests
-from ..plugin_utils import lockfile
 from ..plugin_utils.action import Action
-from ..plugin_utils.store import Store
+from ..plugin_utils.storage import lockfile
+from ..plugin_utils.storage.store import Store
 
 
 class ActionModule(Action):

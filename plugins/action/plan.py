@@ -7,8 +7,8 @@ from typing import Any
 
 from ansible.utils.display import Display
 
-from ..plugin_utils import fleet, plan
 from ..plugin_utils.action import Action, plain
+from ..plugin_utils.planning import fleet, plan
 
 
 class ActionModule(Action):

@@ -6,7 +6,7 @@ from __future__ import annotations
 from typing import Any
 
 from ..plugin_utils.action import Action
-from ..plugin_utils.delivery import deliver
+from ..plugin_utils.storage.delivery import deliver
 
 
 class ActionModule(Action):

@@ -7,8 +7,8 @@ from typing import Any
 
 from ..module_utils.errors import Refusal
 from ..module_utils.listing import some
-from ..plugin_utils import fleet
 from ..plugin_utils.action import Action, plain
+from ..plugin_utils.planning import fleet
 
 
 class ActionModule(Action):

@@ -5,8 +5,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..plugin_utils import fleet, plan_text, recall
 from ..plugin_utils.action import Action, plain
+from ..plugin_utils.planning import fleet, plan_text, recall
 
 
 class ActionModule(Action):

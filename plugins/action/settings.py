@@ -13,8 +13,9 @@ from ansible.utils.display import Display
 
 from ..module_utils.errors import Refusal
 from ..module_utils.stack import receipt
-from ..plugin_utils import contradictions, lockfile, settings
 from ..plugin_utils.action import UNREACHABLE, Action, plain
+from ..plugin_utils.storage import lockfile
+from ..plugin_utils.variables import contradictions, settings
 
 _SUDO = (
     "Give that user sudo, pass --ask-become-pass if sudo wants a password, or connect as root. Without root, set "

@@ -96,7 +96,7 @@ class _Reader:
         self._machine, segments_at, sections_at, segments, sections = self._rows(self._layout.header, 0, 1)[0]
         self._segments = self._rows(self._layout.segment, segments_at, segments)
         self._sections = self._rows(self._layout.section, sections_at, sections)
-        if any(size and offset + size > self._size for _, offset, _, size in self._segments):
+        if any(size and offset + size > self._size for __, offset, __, size in self._segments):
             raise ValueError("a segment ends beyond the file")
 
     def describe(self) -> Elf:
@@ -109,7 +109,7 @@ class _Reader:
         def folders(wanted: int) -> tuple[str, ...]:
             return tuple(folder for value in strings(wanted) for folder in value.split(":"))
 
-        interpreters = (self._string(at) for kind, at, _, size in self._segments if kind == _PT_INTERP and size)
+        interpreters = (self._string(at) for kind, at, __, size in self._segments if kind == _PT_INTERP and size)
         return Elf(
             bits=self._bits,
             arch=_MACHINES.get(self._machine, f"machine-{self._machine}"),
@@ -135,7 +135,7 @@ class _Reader:
 
     def _dynamic_entries(self) -> list[tuple[int, int]]:
         entries = []
-        for kind, offset, _, size in self._segments:
+        for kind, offset, __, size in self._segments:
             if kind == _PT_DYNAMIC:
                 for tag, value in self._table(self._layout.dynamic, offset, size):
                     if tag == _DT_NULL:

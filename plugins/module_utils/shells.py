@@ -58,17 +58,8 @@ class Origin:
         return f"{self.file}:{self.line}"
 
 
-def login_environment(user: str) -> dict[str, str]:
-    """The environment at the first prompt after `ssh host`. Raises `Refusal` if the shell gives none."""
-    return environment(user, LOGIN)
-
-
-def ssh_command_environment(user: str) -> dict[str, str]:
-    """The environment of `ssh host command`, and so of a remote rank. Raises `Refusal` if the shell gives none."""
-    return environment(user, SSH_COMMAND)
-
-
 def environment(user: str, session: str) -> dict[str, str]:
+    """At the first prompt after `ssh host`, or in `ssh host command` and so in a remote rank."""
     account = account_of(user)
     shell = account.pw_shell or "/bin/sh"
     name = os.path.basename(shell)
@@ -80,7 +71,7 @@ def environment(user: str, session: str) -> dict[str, str]:
             f"{shell} ended first: it is no shell, or a start-up file exits or starts another program.",
             f"Try `ssh {user}@HOST env`, and correct the account's shell or the start-up file.",
         )
-    found = {name: value for name, _, value in (field.partition("=") for field in fields)}
+    found = {name: value for name, __, value in (field.partition("=") for field in fields)}
     return {name: value for name, value in found.items() if (name, value) != ("HISTFILE", "")}
 
 
@@ -149,7 +140,7 @@ def _from_sshd(account: pwd.struct_passwd, session: str) -> dict[str, str]:
         "SSH_CONNECTION": "127.0.0.1 0 127.0.0.1 22",
         # Setting HISTFILESIZE, as most rc files do, would trim the user's history.
         **({"TERM": "dumb", "HISTFILE": ""} if session == LOGIN else {}),
-        **{name: value for name, value, _ in _pam_settings()},
+        **{name: value for name, value, __ in _pam_settings()},
     }
 
 

@@ -7,7 +7,7 @@ short_description: Switch one host to its share of the plan (internal)
 description:
   - Works out the entries for M(rankzero.stack.switch), calls it, and refreshes a stale loader cache.
   - Used by the collection's roles. Its options and results are no public interface.
-author: The Rankzero authors
+author: The Rankzero authors (!UNKNOWN)
 options:
   own:
     description: The host's share of the plan.
@@ -22,4 +22,10 @@ options:
     description: The keys that this run has made, by member.
     type: dict
     default: {}
+"""
+
+EXAMPLES = """
+- name: Run the role that calls it
+  ansible.builtin.include_role:
+    name: rankzero.stack.pipeline
 """

@@ -7,7 +7,7 @@ short_description: Unpack an artifact (internal)
 description:
   - Checks an archive that the action sent from the store, and unpacks it under the prefix.
   - Used by the collection's roles. Its options and results are no public interface.
-author: The Rankzero authors
+author: The Rankzero authors (!UNKNOWN)
 options:
   archive:
     description: The archive on the host.
@@ -21,6 +21,12 @@ options:
     description: The folder that it becomes.
     type: str
     required: true
+"""
+
+EXAMPLES = """
+- name: Run the role that calls it
+  ansible.builtin.include_role:
+    name: rankzero.stack.pipeline
 """
 
 from typing import Any

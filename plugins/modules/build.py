@@ -7,7 +7,7 @@ short_description: Build a package without root (internal)
 description:
   - Runs a recipe as a detached job, which a later run can rejoin. The action puts the result in the store.
   - Used by the collection's roles. Its options and results are no public interface.
-author: The Rankzero authors
+author: The Rankzero authors (!UNKNOWN)
 options:
   package:
     description: The package, as the plan describes it.
@@ -26,6 +26,12 @@ options:
     description: What this host contributes, such as the number of compilers at once and its CUDA toolkit.
     type: dict
     default: {}
+"""
+
+EXAMPLES = """
+- name: Run the role that calls it
+  ansible.builtin.include_role:
+    name: rankzero.stack.pipeline
 """
 
 from typing import Any

@@ -10,7 +10,7 @@ description:
   - Reports the first real error, and passes over warnings, harmless probes and the errors that only follow from it.
   - Never guesses. An error that fits no rule, and a log that lacks the error, both give V(undetermined).
   - Reads a log of any size in constant memory.
-author: The Rankzero authors
+author: The Rankzero authors (!UNKNOWN)
 attributes:
   check_mode: {support: full, description: Never changes the host.}
 options:

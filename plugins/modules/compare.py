@@ -7,11 +7,17 @@ short_description: Check that the hosts have one generation (internal)
 description:
   - Runs on the controller.
   - Used by the collection's roles. Its options and results are no public interface.
-author: The Rankzero authors
+author: The Rankzero authors (!UNKNOWN)
 options:
   identities:
     description: Each host's, in the order of the play.
     type: list
     elements: dict
     required: true
+"""
+
+EXAMPLES = """
+- name: Run the role that calls it
+  ansible.builtin.include_role:
+    name: rankzero.stack.verify
 """

@@ -7,7 +7,7 @@ short_description: Make the job user's conda environment (internal)
 description:
   - Runs the host's conda as the job user. The folder is recorded in the journal, so restore takes it away.
   - Used by the collection's roles. Its options and results are no public interface.
-author: The Rankzero authors
+author: The Rankzero authors (!UNKNOWN)
 options:
   wanted:
     description: Its folder, its owner, the conda program and the Python, as the plan has them.
@@ -17,6 +17,12 @@ options:
     description: Whether it also gets MKL, if its channels have that.
     type: bool
     default: false
+"""
+
+EXAMPLES = """
+- name: Run the role that calls it
+  ansible.builtin.include_role:
+    name: rankzero.stack.pipeline
 """
 
 from typing import Any

@@ -10,7 +10,7 @@ description:
   - Looks wherever a copy can reach a build or a run, and tells what each file is from its content.
   - Runs none of what it finds. Works without root, and then sees only what the user may read.
   - In every text, given or returned, a backslash is doubled and a byte that is not UTF-8 is written C(\xNN).
-author: The Rankzero authors
+author: The Rankzero authors (!UNKNOWN)
 attributes:
   check_mode: {support: full, description: Never changes the host.}
 options:

@@ -9,7 +9,7 @@ short_description: Examine one host's MPI and protobuf (internal)
 description:
   - Tells what wins in each kind of shell and each conda environment, and finds faults. Changes nothing.
   - Used by the doctor role. Its options and results are no public interface; the role's report is.
-author: The Rankzero authors
+author: The Rankzero authors (!UNKNOWN)
 options:
   user:
     description: Whose shells to examine.
@@ -19,6 +19,12 @@ options:
     description: Where the stack would be.
     type: str
     required: true
+"""
+
+EXAMPLES = """
+- name: Run the role that calls it
+  ansible.builtin.include_role:
+    name: rankzero.stack.doctor
 """
 
 from typing import Any

@@ -7,5 +7,11 @@ short_description: Compare examined hosts and report the findings (internal)
 description:
   - Runs on the controller. Prints the findings, and writes them as JSON.
   - Used by the doctor role. Its options and results are no public interface; the report is.
-author: The Rankzero authors
+author: The Rankzero authors (!UNKNOWN)
+"""
+
+EXAMPLES = """
+- name: Run the role that calls it
+  ansible.builtin.include_role:
+    name: rankzero.stack.doctor
 """

@@ -7,13 +7,23 @@ short_description: Fetch files of the store from a server (internal)
 description:
   - Says for each file why it could not be had, or nothing.
   - Used by the collection's roles. Its options and results are no public interface.
-author: The Rankzero authors
+author: The Rankzero authors (!UNKNOWN)
 options:
   files:
-    description: The url, dest and sha256 of each.
+    description: What to download.
     type: list
     elements: dict
     required: true
+    suboptions:
+      url: {description: Its address., type: str}
+      dest: {description: The file on the host., type: str}
+      sha256: {description: Its checksum., type: str}
+"""
+
+EXAMPLES = """
+- name: Run the role that calls it
+  ansible.builtin.include_role:
+    name: rankzero.stack.pipeline
 """
 
 import os

@@ -8,11 +8,17 @@ description:
   - Looks at the hosts of C(mpi_cluster) that came from the inventory plugin C(amazon.aws.aws_ec2), if there are two.
   - Only warns, also when it cannot read the security groups. It changes nothing.
   - Used by the collection's roles. Its options and results are no public interface.
-author: The Rankzero authors
+author: The Rankzero authors (!UNKNOWN)
 options:
   port_range:
     description: The lowest and the highest port that ranks listen on. Empty means every port from 1024.
     type: list
     elements: int
     default: []
+"""
+
+EXAMPLES = """
+- name: Run the role that calls it
+  ansible.builtin.include_role:
+    name: rankzero.stack.pipeline
 """

@@ -7,7 +7,7 @@ short_description: Write a generation (internal)
 description:
   - Makes the folder of links and scripts that ties one set of packages together, without activating it.
   - Used by the collection's roles. Its options and results are no public interface.
-author: The Rankzero authors
+author: The Rankzero authors (!UNKNOWN)
 options:
   path:
     description: The generation's folder.
@@ -21,6 +21,12 @@ options:
     description: Names and their targets.
     type: dict
     required: true
+"""
+
+EXAMPLES = """
+- name: Run the role that calls it
+  ansible.builtin.include_role:
+    name: rankzero.stack.pipeline
 """
 
 from typing import Any

@@ -7,7 +7,7 @@ short_description: Inspect a host (internal)
 description:
   - Gathers the platform, the free space, the receipt and every copy of MPI and protobuf.
   - Used by the collection's roles. Its options and results are no public interface.
-author: The Rankzero authors
+author: The Rankzero authors (!UNKNOWN)
 options:
   settings:
     description: The normalised variables.
@@ -22,6 +22,12 @@ options:
     description: The user whose home folder receives transfers. Without one, only the host as a member is inspected.
     type: str
     default: ""
+"""
+
+EXAMPLES = """
+- name: Run the role that calls it
+  ansible.builtin.include_role:
+    name: rankzero.stack.pipeline
 """
 
 from typing import Any

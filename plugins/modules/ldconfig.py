@@ -9,7 +9,7 @@ short_description: Manage one file of ld.so.conf.d, and keep the loader's cache 
 description:
   - Writes or removes C(/etc/ld.so.conf.d/NAME.conf), and runs C(ldconfig) only if the cache is then stale.
   - Without O(name) it only refreshes a stale cache.
-author: The Rankzero authors
+author: The Rankzero authors (!UNKNOWN)
 attributes:
   check_mode: {support: full, description: Reports the change without making it.}
   diff_mode: {support: full, description: Shows the file before and after.}

@@ -10,7 +10,7 @@ description:
   - Lists the entries of C(/etc/ld.so.cache) in the order in which the loader tries them.
   - Compares them with what C(ldconfig) would write now. Times of files play no part, and nothing is changed.
   - Without root, folders that the user cannot read are left out of the comparison.
-author: The Rankzero authors
+author: The Rankzero authors (!UNKNOWN)
 attributes:
   check_mode: {support: full, description: Never changes the host.}
 """

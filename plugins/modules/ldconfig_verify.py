@@ -9,7 +9,7 @@ short_description: Fail unless the loader's cache holds the right libraries
 description:
   - Checks C(/etc/ld.so.cache), and says for each offender who installed it and which line makes it visible.
   - What one file loads, with its own search path and an environment, is told by M(rankzero.stack.linkage_info).
-author: The Rankzero authors
+author: The Rankzero authors (!UNKNOWN)
 attributes:
   check_mode: {support: full, description: Never changes the host.}
 options:

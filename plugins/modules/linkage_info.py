@@ -10,7 +10,7 @@ description:
   - Asks the host's own loader, in its trace mode. Neither the file, nor its libraries, nor an interpreter that it
     names is run.
   - Libraries that a program opens later with C(dlopen) are not seen.
-author: The Rankzero authors
+author: The Rankzero authors (!UNKNOWN)
 attributes:
   check_mode: {support: full, description: Never changes the host.}
 options:

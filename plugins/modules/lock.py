@@ -7,7 +7,7 @@ short_description: Write the lock file (internal)
 description:
   - Adds the digests of the artifacts and the distribution's packages to the plan's draft, and fills an S3 store.
   - Used by the collection's roles. Its options and results are no public interface.
-author: The Rankzero authors
+author: The Rankzero authors (!UNKNOWN)
 options:
   draft:
     description: From the plan.
@@ -22,4 +22,10 @@ options:
     description: The normalised variables.
     type: dict
     required: true
+"""
+
+EXAMPLES = """
+- name: Run the role that calls it
+  ansible.builtin.include_role:
+    name: rankzero.stack.pipeline
 """

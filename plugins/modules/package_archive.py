@@ -7,7 +7,7 @@ short_description: Pack the distribution's packages for the store (internal)
 description:
   - The action puts the archive in the store, if this host is the one to make it.
   - Used by the collection's roles. Its options and results are no public interface.
-author: The Rankzero authors
+author: The Rankzero authors (!UNKNOWN)
 options:
   names:
     description: The packages. All that they depend on is packed too.
@@ -18,6 +18,12 @@ options:
     description: Where to put the archive.
     type: str
     required: true
+"""
+
+EXAMPLES = """
+- name: Run the role that calls it
+  ansible.builtin.include_role:
+    name: rankzero.stack.pipeline
 """
 
 from typing import Any

@@ -7,7 +7,7 @@ short_description: Plan for the whole fleet (internal)
 description:
   - Decides what each host builds, installs and purges, locks the wheels, and prints the plan.
   - Used by the collection's roles. Its options and results are no public interface.
-author: The Rankzero authors
+author: The Rankzero authors (!UNKNOWN)
 options:
   given:
     description: Each host's own settings.
@@ -28,4 +28,10 @@ options:
     description: Whether conflicts may be purged.
     type: bool
     required: true
+"""
+
+EXAMPLES = """
+- name: Run the role that calls it
+  ansible.builtin.include_role:
+    name: rankzero.stack.pipeline
 """

@@ -7,7 +7,7 @@ short_description: Prepare a host for the stack (internal)
 description:
   - Installs the distribution's packages through the journal, and makes the prefix and the job user's ssh key.
   - Used by the collection's roles. Its options and results are no public interface.
-author: The Rankzero authors
+author: The Rankzero authors (!UNKNOWN)
 options:
   ground:
     description: The prefix, the job user, the distribution's packages and the ssh key, as the plan has them.
@@ -17,6 +17,12 @@ options:
     description: The file to take the packages from, and its checksum.
     type: dict
     default: {}
+"""
+
+EXAMPLES = """
+- name: Run the role that calls it
+  ansible.builtin.include_role:
+    name: rankzero.stack.pipeline
 """
 
 import functools

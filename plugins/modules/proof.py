@@ -7,7 +7,7 @@ short_description: Run the proofs across the hosts (internal)
 description:
   - Launches ranks on every host as the job user, and judges what they report.
   - Used by the collection's roles. Its options and results are no public interface.
-author: The Rankzero authors
+author: The Rankzero authors (!UNKNOWN)
 options:
   settings:
     description: The normalised variables.
@@ -22,6 +22,12 @@ options:
     type: list
     elements: dict
     required: true
+"""
+
+EXAMPLES = """
+- name: Run the role that calls it
+  ansible.builtin.include_role:
+    name: rankzero.stack.verify
 """
 
 from typing import Any

@@ -7,7 +7,7 @@ short_description: Delete old generations (internal)
 description:
   - Keeps the active, the previous and the tried one, and any that holds files which were added by hand.
   - Used by the collection's roles. Its options and results are no public interface.
-author: The Rankzero authors
+author: The Rankzero authors (!UNKNOWN)
 options:
   prefix:
     description: The stack's folder.
@@ -17,6 +17,12 @@ options:
     description: The names of other generations that stay, each with the reason.
     type: dict
     required: true
+"""
+
+EXAMPLES = """
+- name: Run the role that calls it
+  ansible.builtin.include_role:
+    name: rankzero.stack.prune
 """
 
 import functools

@@ -7,7 +7,7 @@ short_description: Make the stack's Python environment (internal)
 description:
   - Installs wheels that the action sent from the store, offline, at the final path.
   - Used by the collection's roles. Its options and results are no public interface.
-author: The Rankzero authors
+author: The Rankzero authors (!UNKNOWN)
 options:
   path:
     description: The environment's folder.
@@ -49,6 +49,12 @@ options:
     description: The environment in which they are imported.
     type: dict
     default: {}
+"""
+
+EXAMPLES = """
+- name: Run the role that calls it
+  ansible.builtin.include_role:
+    name: rankzero.stack.pipeline
 """
 
 from typing import Any

@@ -9,7 +9,7 @@ short_description: List the quarantine, or empty it
 description:
   - Lists what was purged or set aside. Emptying deletes for good.
   - What M(rankzero.stack.restore) needs to undo the activation and the prerequisite packages always stays.
-author: The Rankzero authors
+author: The Rankzero authors (!UNKNOWN)
 attributes:
   check_mode: {support: full, description: Says what would be deleted.}
   diff_mode: {support: none, description: The return values say what changed.}

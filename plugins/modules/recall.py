@@ -7,7 +7,7 @@ short_description: Plan from the hosts' receipts (internal)
 description:
   - Plans a refresh of the members or a rollback, and prints the plan.
   - Used by the collection's roles. Its options and results are no public interface.
-author: The Rankzero authors
+author: The Rankzero authors (!UNKNOWN)
 options:
   given:
     description: Each host's own settings.
@@ -23,4 +23,10 @@ options:
     description: Return to the previous generation.
     type: bool
     required: true
+"""
+
+EXAMPLES = """
+- name: Run the role that calls it
+  ansible.builtin.include_role:
+    name: rankzero.stack.members
 """

@@ -7,7 +7,7 @@ short_description: Sum up the run, and write its report (internal)
 description:
   - Runs on the controller, after a failure too.
   - Used by the collection's roles. Its options and results are no public interface.
-author: The Rankzero authors
+author: The Rankzero authors (!UNKNOWN)
 options:
   playbook:
     description: What the report is of.
@@ -17,4 +17,10 @@ options:
     description: The normalised variables.
     type: dict
     required: true
+"""
+
+EXAMPLES = """
+- name: Run the role that calls it
+  ansible.builtin.include_role:
+    name: rankzero.stack.verify
 """

@@ -10,7 +10,7 @@ description:
   - Undoes every step in the journal, newest first, without the network.
   - It overwrites nothing that appeared since. What it cannot put back stays in the quarantine and is returned in
     RV(problems); the next call tries again.
-author: The Rankzero authors
+author: The Rankzero authors (!UNKNOWN)
 attributes:
   check_mode: {support: full, description: Says what would be undone and what can be seen to be in the way.}
   diff_mode: {support: none, description: The return values say what changed.}

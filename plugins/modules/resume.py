@@ -7,7 +7,13 @@ short_description: Finish what a killed run left half done (internal)
 description:
   - Brings the journal to rest, so that the host can be inspected and planned for again.
   - Used by the collection's roles. Its options and results are no public interface.
-author: The Rankzero authors
+author: The Rankzero authors (!UNKNOWN)
+"""
+
+EXAMPLES = """
+- name: Run the role that calls it
+  ansible.builtin.include_role:
+    name: rankzero.stack.pipeline
 """
 
 from ansible.module_utils.basic import AnsibleModule

@@ -7,7 +7,7 @@ short_description: Read the variables and check access (internal)
 description:
   - Normalises the C(rankzero_) variables, and checks that the host answers and, if need be, grants root.
   - Used by the collection's roles. Its options and results are no public interface.
-author: The Rankzero authors
+author: The Rankzero authors (!UNKNOWN)
 options:
   remember:
     description: Variables that are not set keep the values of the active stack.
@@ -21,4 +21,10 @@ options:
     description: A host that does not answer is reported as lost, and does not fail.
     type: bool
     default: false
+"""
+
+EXAMPLES = """
+- name: Run the role that calls it
+  ansible.builtin.include_role:
+    name: rankzero.stack.pipeline
 """

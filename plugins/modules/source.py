@@ -7,7 +7,7 @@ short_description: Get a source into the store (internal)
 description:
   - The action tries the mirror, upstream and pip; this module serves the last origin, the host's apt sources.
   - Used by the collection's roles. Its options and results are no public interface.
-author: The Rankzero authors
+author: The Rankzero authors (!UNKNOWN)
 options:
   package:
     description: The distribution's source package.
@@ -21,6 +21,12 @@ options:
     description: Where to put its upstream archive.
     type: str
     required: true
+"""
+
+EXAMPLES = """
+- name: Run the role that calls it
+  ansible.builtin.include_role:
+    name: rankzero.stack.pipeline
 """
 
 from typing import Any

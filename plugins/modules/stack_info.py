@@ -7,7 +7,7 @@ short_description: Check the active stack's files, shells and libraries (interna
 description:
   - Fails if a file is damaged, or if a shell or the loader finds something else first.
   - Used by the collection's roles. Its options and results are no public interface.
-author: The Rankzero authors
+author: The Rankzero authors (!UNKNOWN)
 options:
   settings:
     description: The normalised variables.
@@ -17,6 +17,12 @@ options:
     description: This host's name in the inventory.
     type: str
     required: true
+"""
+
+EXAMPLES = """
+- name: Run the role that calls it
+  ansible.builtin.include_role:
+    name: rankzero.stack.verify
 """
 
 from typing import Any

@@ -11,7 +11,7 @@ description:
     quarantine, makes O(entries) hold, and refreshes the loader's cache.
   - Each step is written to a journal in C(/var/lib/rankzero) first. M(rankzero.stack.restore) undoes them all.
   - In every path, and in the target of a link, a backslash is doubled and a byte that is not UTF-8 is C(\xNN).
-author: The Rankzero authors
+author: The Rankzero authors (!UNKNOWN)
 attributes:
   check_mode: {support: full, description: Makes every check and writes nothing.}
   diff_mode: {support: full, description: Shows what is purged and each entry that changes.}
@@ -38,10 +38,10 @@ options:
     required: true
     suboptions:
       kind:
-        description: A block is marked lines in someone else's file.
+        description: A block is marked lines in someone else's file, and links is a folder with a link to each file.
         type: str
         required: true
-        choices: [directory, file, link, block]
+        choices: [directory, file, link, links, block]
       path: {description: Where. Missing parents are made., type: str, required: true}
       content: {description: The text of a file or block or the target of a link., type: str, default: ""}
       mode:

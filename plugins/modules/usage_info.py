@@ -7,12 +7,18 @@ short_description: Find the generations that processes use (internal)
 description:
   - Looks at what each process has loaded, and at its environment.
   - Used by the collection's roles. Its options and results are no public interface.
-author: The Rankzero authors
+author: The Rankzero authors (!UNKNOWN)
 options:
   prefix:
     description: The stack's folder.
     type: str
     required: true
+"""
+
+EXAMPLES = """
+- name: Run the role that calls it
+  ansible.builtin.include_role:
+    name: rankzero.stack.prune
 """
 
 from typing import Any

@@ -45,7 +45,7 @@ def differences(before, after):
     """One line for each file or listed fact that differs, apart from what may."""
     return [
         f"{name!r}: {before.get(name, 'absent')} -> {after.get(name, 'absent')}"
-        for name in sorted({name for name, _ in before.items() ^ after.items()})
+        for name in sorted({name for name, __ in before.items() ^ after.items()})
         if not any(fnmatch.fnmatchcase(name, pattern) for pattern in MAY_DIFFER)
     ]
 

@@ -11,10 +11,10 @@ from lab import engine
 from lab.fleet import ansible_environment
 
 
-def module(fleet, host, name, /, *, check_mode=False, become=True, **arguments):
+def module(fleet, host, called, /, *, check_mode=False, become=True, **arguments):
     """Runs one of the collection's modules through Ansible and ssh, and returns its result."""
     with tempfile.TemporaryDirectory() as folder:
-        play = [{"hosts": host, "gather_facts": False, "become": become, "tasks": _tasks(name, arguments, folder)}]
+        play = [{"hosts": host, "gather_facts": False, "become": become, "tasks": _tasks(called, arguments, folder)}]
         play[0]["tasks"][0]["check_mode"] = check_mode
         Path(folder, "arguments.json").write_text(json.dumps(arguments))
         Path(folder, "play.json").write_text(json.dumps(play))
@@ -42,7 +42,7 @@ def failure(done, host):
     """The message with which a playbook failed, on `host` and on no other."""
     assert done.returncode != 0, done.stdout
     failed = re.findall(r"(?m)^(?:fatal|failed): \[(\S+)\].*? => (\{.*)$", done.stdout)
-    assert {name for name, _ in failed} == {host}, done.stdout + done.stderr
+    assert {name for name, __ in failed} == {host}, done.stdout + done.stderr
     return json.loads(failed[0][1])["msg"]
 
 

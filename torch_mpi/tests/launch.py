@@ -28,7 +28,13 @@ def python(*arguments, ranks=None, limit=120, **variables):
     command = ["timeout", "-k", "5", str(limit), *launcher, sys.executable, *map(str, arguments)]
     environment = {**os.environ, **ENVIRONMENT, **variables}
     return subprocess.run(
-        command, env=environment, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+        command,
+        env=environment,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        check=False,
     )
 
 

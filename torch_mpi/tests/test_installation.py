@@ -129,5 +129,7 @@ def test_the_library_names_its_mpi_in_rpath_and_pytorch_only_relatively():
 def test_a_build_without_mpi_says_so(mpicc, message):
     command = [sys.executable, "-B", "-c", "from build_support import toolchain; toolchain.find_mpi()"]
     environment = {**os.environ, "MPICC": mpicc}
-    done = subprocess.run(command, cwd=Path(__file__).parents[1], env=environment, capture_output=True, text=True)
+    done = subprocess.run(
+        command, cwd=Path(__file__).parents[1], env=environment, capture_output=True, text=True, check=False
+    )
     assert message in done.stderr

@@ -18,7 +18,7 @@ def test_check(ranks, check):
 
 @pytest.mark.parametrize("ranks", [2, 3])
 def test_job_ends_cleanly_after_all_that(ranks):
-    done, _ = launch.job(ranks, EVERYDAY)
+    done, __ = launch.job(ranks, EVERYDAY)
     assert done.returncode == 0, done.stdout
 
 

@@ -80,7 +80,7 @@ def test_horovodrun_trains_across_the_hosts(hosts):
     launcher = "timeout 200 horovodrun --disable-cache -np 2 -H node1:1,node2:1"
     command = f"{launcher} python /opt/rankzero/current/proof/ranks.py horovod"
     reports = [line.split("\t")[1:5] for line in hosts["node1"].check_output(command).splitlines() if "RANK\t" in line]
-    places = sorted((rank, size, machine.partition("/")[0]) for rank, size, machine, _ in reports)
+    places = sorted((rank, size, machine.partition("/")[0]) for rank, size, machine, __ in reports)
     assert places == [("0", "2", "box-1"), ("1", "2", "box-2")]
     assert all(" sum=3 " in report[3] for report in reports)
 

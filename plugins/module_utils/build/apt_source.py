@@ -27,7 +27,7 @@ def download(package: str, version: str, destination: str) -> None:
         update = commands.run([*apt, "update"])
         listed = commands.run([*apt, "source", "--only-source", "--print-uris", package], cwd=folder)
         rows = [shlex.split(line) for line in listed.stdout.splitlines() if line.startswith("'")]
-        urls = [url for url, name, *_ in rows if name.startswith(f"{package}_{version}.orig.tar.")]
+        urls = [url for url, name, *__ in rows if name.startswith(f"{package}_{version}.orig.tar.")]
         if not urls:
             offered = f"It offers {rows[0][1]}." if rows else (update.stderr + listed.stderr).strip()[-400:]
             raise _refusal(package, offered)

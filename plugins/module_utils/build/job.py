@@ -117,7 +117,7 @@ class Job:
                 with self._artifact.open("wb") as artifact:
                     if (worker := os.fork()) == 0:
                         _work(workshop, artifact)
-                    _, ending, usage = os.wait4(worker, 0)
+                    __, ending, usage = os.wait4(worker, 0)
                 if (status := os.waitstatus_to_exitcode(ending)) == 0:
                     cost = {"cpu_seconds": usage.ru_utime + usage.ru_stime, **compiler_cache.counts(workshop.work)}
                     draft = self._folder / "result.new"

@@ -1,5 +1,6 @@
 """What a recipe works with: a scrubbed environment, the source, and a folder to fill."""
 
+# pylint: disable=dangerous-default-value  # a Mapping is read-only, which mypy enforces
 from __future__ import annotations
 
 import os

@@ -58,7 +58,7 @@ def _forbidden(member: bytes) -> Iterator[str]:
     machine, sections_at, count = _HEADER.unpack_from(member)
     rules = _FORBIDDEN[machine]
     sections = list(_SECTION.iter_unpack(member[sections_at : sections_at + count * _SECTION.size]))
-    for kind, _, offset, size, symbols, target in sections:
+    for kind, __, offset, size, symbols, target in sections:
         if kind != _SHT_RELA or not sections[target][1] & _SHF_ALLOC:  # debugging information is never loaded
             continue
         for relocation, symbol in _RELOCATION.iter_unpack(member[offset : offset + size]):

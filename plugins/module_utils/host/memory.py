@@ -12,7 +12,7 @@ _LIMITS = {"": ("/sys/fs/cgroup", "memory.max"), "memory": ("/sys/fs/cgroup/memo
 def limit() -> int:
     """The machine's, or less in a container or on a login node."""
     found = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
-    for _, controller, group in (line.split(":", 2) for line in Path("/proc/self/cgroup").read_text().splitlines()):
+    for __, controller, group in (line.split(":", 2) for line in Path("/proc/self/cgroup").read_text().splitlines()):
         if controller in _LIMITS:
             top, name = _LIMITS[controller]
             files = (Path(f"{top}{each}", name) for each in (group, *PurePosixPath(group).parents))

@@ -36,7 +36,7 @@ def address(chosen: str) -> dict[str, str]:
 
 
 def addresses() -> dict[str, str]:
-    return {name: found for _, name in socket.if_nameindex() if (found := _ask(name, _SIOCGIFADDR))}
+    return {name: found for __, name in socket.if_nameindex() if (found := _ask(name, _SIOCGIFADDR))}
 
 
 def ssh_server() -> dict[str, Any]:

@@ -26,7 +26,7 @@ def pmi_plugins(settings: Mapping[str, Any]) -> list[str]:
 class Slurm:
     def __init__(self, settings: Mapping[str, Any]) -> None:
         self._settings = settings
-        self._environment = shells.login_environment(settings["user"])
+        self._environment = shells.environment(settings["user"], shells.LOGIN)
         gpus = settings["slurm_gpus"]
         self.gpu_options = [f"--gpus-per-node={gpus}"] if gpus else []
         self.slots: int = settings["slots"] or int(gpus.rpartition(":")[2] or _RANKS_WITHOUT_GPUS)

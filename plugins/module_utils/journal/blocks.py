@@ -53,7 +53,7 @@ def find(text: bytes, position: str) -> Block | None:
     if len(openings) != 1 or len(closings) != 1 or closings[0].start() < openings[0].end():
         raise Damaged(f"the markers '# >>> {MARK} {position} >>>' and '# <<< {MARK} {position} <<<' do not pair up")
     notes = {
-        name: value for name, _, value in (note.partition("=") for note in openings[0][1].decode("latin-1").split())
+        name: value for name, __, value in (note.partition("=") for note in openings[0][1].decode("latin-1").split())
     }
     body = text[openings[0].end() : closings[0].start()]
     return Block(

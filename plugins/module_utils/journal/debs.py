@@ -148,7 +148,7 @@ def _add_control(tar: tarfile.TarFile, package: dpkg.Package) -> None:
     entry.size = len(control)
     tar.addfile(entry, io.BytesIO(control))
     for name in sorted(os.listdir(f"{dpkg.FOLDER}/info")):
-        stem, _, member = name.rpartition(".")
+        stem, __, member = name.rpartition(".")
         if stem == package.stem and member != "list":
             tar.add(f"{dpkg.FOLDER}/info/{name}", f"./{member}")
 

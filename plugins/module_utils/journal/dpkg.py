@@ -90,8 +90,8 @@ def packages() -> dict[str, Package]:
     template = "".join(f"${{{name}}}\x1f" for name in _FIELDS) + "\x1e"
     found = {}
     for row in call(["dpkg-query", "--show", "--showformat", template]).split("\x1e")[:-1]:
-        name, arch, version, status, multi_arch, provides, early, depends, conffiles, _ = row.split("\x1f")
-        selection, _, state = status.split()
+        name, arch, version, status, multi_arch, provides, early, depends, conffiles, __ = row.split("\x1f")
+        selection, __, state = status.split()
         shipped = filter(None, map(_CONFFILE.fullmatch, conffiles.split("\n")))
         package = Package(
             name,
@@ -154,7 +154,7 @@ def require_unlocked() -> None:
         if os.path.exists(path := f"{FOLDER}/{name}"):
             with open(path, "rb") as file:
                 answer = fcntl.fcntl(file, fcntl.F_GETLK, _FLOCK.pack(fcntl.F_WRLCK, 0, 0, 0, 0))
-            kind, *_, pid = _FLOCK.unpack(answer)
+            kind, *__, pid = _FLOCK.unpack(answer)
             if kind != fcntl.F_UNLCK:
                 raise Refusal(
                     "dpkg is locked.",

@@ -83,8 +83,8 @@ def plan(manager: str, root: str, names: Iterable[str]) -> EnvironmentRemoval | 
     paths = [*packages.values(), *sorted(files)]
     folders = {folder for path in files for folder in moves.parents(path) if within(folder, root) and folder != root}
     return EnvironmentRemoval(
-        paths,
-        moves.identities_of(paths),
+        paths=paths,
+        identities=moves.identities_of(paths),
         emptied=sorted(folders, reverse=True),
         manager=manager,
         root=root,

@@ -55,17 +55,17 @@ class Move(Step):
 
     def obstacles(self, record: Record) -> list[str]:
         items = self._items(record)
-        returning = {path for path, held, _ in items if os.path.lexists(held) and not os.path.lexists(path)}
+        returning = {path for path, held, __ in items if os.path.lexists(held) and not os.path.lexists(path)}
         return [
             obstacle
-            for path, held, _ in items
+            for path, held, __ in items
             if os.path.dirname(path) not in returning
             for obstacle in transfer.obstacles(held, path)
         ]
 
     def undo(self, record: Record) -> list[str]:
         items = self._items(record)[::-1]
-        waiting = [held for _, held, _ in items if os.path.lexists(held)]
+        waiting = [held for __, held, __ in items if os.path.lexists(held)]
         if found := [obstacle for path, held, tag in items for obstacle in transfer.put_back(held, path, tag)]:
             raise Blocked(some(found), progress=not all(map(os.path.lexists, waiting)))
         return []

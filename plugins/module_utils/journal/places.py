@@ -55,7 +55,7 @@ def resolve(path: str) -> str:
     """`path` with the links among its parents resolved. A user's link may only lead to that user's own folder."""
     folder, name = os.path.split(path)
     real, visits = _walk(folder)
-    owner = next((status.st_uid for _, status in reversed(visits) if stat.S_ISDIR(status.st_mode)), 0)
+    owner = next((status.st_uid for __, status in reversed(visits) if stat.S_ISDIR(status.st_mode)), 0)
     for link, status in visits:
         if stat.S_ISLNK(status.st_mode) and status.st_uid not in (0, owner):
             raise Refusal(
@@ -68,7 +68,7 @@ def resolve(path: str) -> str:
 
 def steward(path: str) -> int:
     """The first user other than root who has a say in where `path` leads; 0 if there is none."""
-    return next((status.st_uid for _, status in _walk(path)[1] if status.st_uid), 0)
+    return next((status.st_uid for __, status in _walk(path)[1] if status.st_uid), 0)
 
 
 @contextlib.contextmanager

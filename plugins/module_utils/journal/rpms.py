@@ -153,8 +153,8 @@ def plan_removal(names: Iterable[str]) -> RpmRemoval | None:
     real = sorted({places.resolve(path) for path in own if os.path.lexists(path)})
     files = [path for path in real if not transfer.is_folder(path)]
     return RpmRemoval(
-        files,
-        moves.identities_of(files),
+        paths=files,
+        identities=moves.identities_of(files),
         emptied=[path for path in reversed(real) if transfer.is_folder(path)],
         packages={one.label: f"{one.name}.{one.arch}" for one in targets},
     )

@@ -98,7 +98,7 @@ def fingerprint(path: str) -> str:
 
 def size(path: str) -> int:
     """The bytes in a file or a tree."""
-    below = (os.path.join(folder, name) for folder, _, names in os.walk(path) for name in names)
+    below = (os.path.join(folder, name) for folder, __, names in os.walk(path) for name in names)
     total = 0
     for name in below if is_folder(path) else [path]:
         with contextlib.suppress(FileNotFoundError):

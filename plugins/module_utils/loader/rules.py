@@ -93,7 +93,7 @@ class _Host:
 
     def _blame(self, offenders: list[tuple[Entry, str]], alternative: str) -> list[Violation]:
         """Say for each entry who put it there."""
-        owners = owners_of([entry for entry, _ in offenders])
+        owners = owners_of([entry for entry, __ in offenders])
         violations = []
         for entry, problem in offenders:
             owner, origin = owners[entry], escape(self._survey.origin(entry))

@@ -49,7 +49,7 @@ class Window:
 
 def windows(stream: TextIO, name: str) -> Iterator[Window]:
     blocks = _blocks(stream)
-    first = next(blocks)
+    first = next(blocks, "")
     _require_text(first, name)
     text, start, line, blank = "", 0, 0, True
     for block in map(_plain, chain([first], blocks)):

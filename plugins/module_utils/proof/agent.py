@@ -1,5 +1,6 @@
 """What looks into a failed proof on each host. It is sent there as text, so it imports nothing of the collection."""
 
+# pylint: disable=ansible-bad-function  # it is no module, and answers on its standard output
 from __future__ import annotations
 
 import contextlib
@@ -40,7 +41,7 @@ def reach(ports: Sequence[int]) -> dict[str, str]:
         failures = list(pool.map(lambda attempt: _failure(*attempt[1:]), attempts))
     print("\nTRIED null", flush=True)
     sys.stdin.readline()  # the others may still be trying this host
-    return {name: failure for (name, _, _), failure in reversed(list(zip(attempts, failures))) if failure}
+    return {name: failure for (name, __, __), failure in reversed(list(zip(attempts, failures))) if failure}
 
 
 def _failure(address: str, port: int) -> str:

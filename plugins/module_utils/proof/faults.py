@@ -61,8 +61,8 @@ def blame(
 ) -> Refusal:
     """`failures` maps (from, to) to the error. A host is at fault if no other reaches it, or if it reaches none."""
     others = len(hosts) - 1
-    unreached = [host for host, count in Counter(to for _, to in failures).items() if count == others]
-    mute = [host for host, count in Counter(origin for origin, _ in failures).items() if count == others > 1]
+    unreached = [host for host, count in Counter(to for __, to in failures).items() if count == others]
+    mute = [host for host, count in Counter(origin for origin, __ in failures).items() if count == others > 1]
     cause = some([f"{origin} to {to}, {error}" for (origin, to), error in failures.items()], 3, "; ") + "."
     ports = f"the ports {port_range[0]} to {port_range[1]}" if port_range else "every port"
     remedy = f"Allow TCP on {ports} between the hosts, in firewalls and security groups, or set rankzero_port_range."

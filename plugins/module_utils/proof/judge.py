@@ -136,7 +136,8 @@ def _check_results(title: str, rank: Rank, size: int, first: Rank) -> None:
         raise differs(f"Its sum is {results.get('sum')}, not {total}.")
     if results.get("weights") != first.results.get("weights"):
         raise differs(f"Its weights differ from those of rank {first.rank} on {first.member}.")
-    if not float(results.get("error", 0)) < _LARGEST_ERROR:
+    is_close = float(results.get("error", 0)) < _LARGEST_ERROR  # NaN is not
+    if not is_close:
         raise differs(f"Its weights are {results['error']} away from training in one process.")
     if results.get("kept", _BOXES_TO_KEEP) != _BOXES_TO_KEEP:
         raise differs(f"nms kept the boxes {results['kept']}, not {_BOXES_TO_KEEP}.")

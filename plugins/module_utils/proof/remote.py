@@ -9,7 +9,7 @@ import pkgutil
 import subprocess
 import tempfile
 from collections.abc import Callable
-from typing import Any
+from typing import IO, Any, cast
 
 from .. import commands
 from .clusters import Cluster
@@ -34,15 +34,15 @@ class Call:
             cwd="/",
             **commands.as_user(cluster.user),
         )
-        package, _, module = function.__module__.rpartition(".")
+        package, __, module = function.__module__.rpartition(".")
         source = (pkgutil.get_data(package, f"{module}.py") or b"").decode()  # inspect's cache is not safe in threads
         self.send(f"{source}\nimport json\nprint('\\nRESULT', json.dumps({function.__name__}(*{arguments!r})))")
 
     def send(self, value: object) -> None:
-        assert self._process.stdin
+        stdin = cast(IO[bytes], self._process.stdin)
         with contextlib.suppress(BrokenPipeError):  # `receive` tells why
-            self._process.stdin.write(json.dumps(value).encode() + b"\n")
-            self._process.stdin.flush()
+            stdin.write(json.dumps(value).encode() + b"\n")
+            stdin.flush()
 
     def receive(self, word: str) -> Any:
         """The value on the next line that starts with `word`. Start-up files may print other lines."""

@@ -34,7 +34,7 @@ def measure(ranks: Sequence[Rank], fabrics: Mapping[str, str]) -> Transport:
     ways = {host: _way([rank for rank in ranks if rank.member == host], payload, len(hosts)) for host in hosts}
     names = []
     local = "NVLink, PCIe or shared memory" if "cuda" in ranks[0].results.get("device", "") else "shared memory"
-    for kind in dict.fromkeys(kind for kind, _ in ways.values()):
+    for kind in dict.fromkeys(kind for kind, __ in ways.values()):
         users = [host for host in hosts if ways[host][0] == kind]
         devices = some(sorted(device for host in users for device in ways[host][1]), 4)
         rdma = FABRICS.get(fabrics[users[0]], "RDMA")
@@ -67,8 +67,8 @@ def _way(ranks: Sequence[Rank], payload: int, hosts: int) -> tuple[str, list[str
     arrived: dict[str, Counter[str]] = {"tcp": Counter(), "rdma": Counter()}
     for rank in ranks:
         for entry in filter(None, rank.results["traffic"].split(",")):
-            kind, _, rest = entry.partition(":")
-            device, _, count = rest.rpartition(":")
+            kind, __, rest = entry.partition(":")
+            device, __, count = rest.rpartition(":")
             if kind == "rdma":
                 arrived[kind][device] = max(arrived[kind][device], int(count))
             elif device != "lo" or hosts == 1:

@@ -73,7 +73,7 @@ def _library(disk: Disk, path: str, kind: str, soname: str) -> Evidence:
 def _archive(disk: Disk, path: str) -> Evidence | None:
     data = disk.read(path, _LARGEST_INDEX)
     index = data.partition(_ELF)[0]  # the names that its objects define come before the first of them
-    names = {name for _, row in signatures.SYMBOLS for name in row if b"\0%s\0" % name.encode() in index}
+    names = {name for __, row in signatures.SYMBOLS for name in row if b"\0%s\0" % name.encode() in index}
     kind = _kind_of(names)
     return Evidence(path, ARCHIVE, kind, native=not is_twin(disk, path)) if kind else None
 

@@ -67,12 +67,12 @@ class Rpm:
     def _names(self) -> dict[str, str]:
         """The bare name would remove every architecture and version of a package."""
         instances = Counter(row[1] for row in self._rows)
-        return {full: name if instances[name] == 1 else full for full, name, *_ in self._rows}
+        return {full: name if instances[name] == 1 else full for full, name, *__ in self._rows}
 
     @cached_property
     def _packages(self) -> dict[str, Package]:
         providers: dict[str, list[str]] = {}
-        for full, *_, provided, _ in self._rows:
+        for full, *__, provided, _required in self._rows:
             for capability in set(provided.split(";")[:-1]):
                 providers.setdefault(capability, []).append(self._names[full])
         files = {need for row in self._rows for need in row[-1].split(";") if need.startswith("/")}
@@ -92,7 +92,7 @@ class Rpm:
                 protection=protections.get(name, ""),
                 native=architecture in ("noarch", os.uname().machine),
             )
-            for full, name, architecture, version, source, _, listed in self._rows
+            for full, name, architecture, version, source, __, listed in self._rows
             for needs in [listed.replace(";", " ")]
         }
 

@@ -99,7 +99,7 @@ def _group(unowned: Iterable[Evidence]) -> list[_Stray]:
     for evidence in unowned:
         places.setdefault((prefix_of(evidence.path), evidence.kind == PROTOBUF), []).append(evidence)
     strays = []
-    for (prefix, _), found in sorted(places.items()):
+    for (prefix, __), found in sorted(places.items()):
         if not any(evidence.native and evidence.form != TEXT for evidence in found) and not all(
             evidence.native for evidence in found
         ):

@@ -71,6 +71,6 @@ def _wanted(disk: Disk, site: str, name: str, info: str) -> Iterator[tuple[str, 
 
 def _differ(one: str, other: str) -> bool:
     """A build such as +cpu counts only if both name one: PyPI's metadata leaves it out."""
-    (release, _, build), (other_release, _, other_build) = one.partition("+"), other.partition("+")
+    (release, __, build), (other_release, __, other_build) = one.partition("+"), other.partition("+")
     numbers, other_numbers = (re.findall(r"\d+", each)[:3] for each in (release, other_release))
     return any(map(str.__ne__, numbers, other_numbers)) or bool(build and other_build and build != other_build)

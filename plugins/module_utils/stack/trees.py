@@ -40,7 +40,7 @@ def damage(tree: str) -> list[str]:
 def newer_than_seal(tree: str) -> list[str]:
     """Files that were added or written afterwards, except Python's caches."""
     sealed = os.stat(f"{tree}/{_SEAL}").st_mtime_ns
-    found = (f"{folder}/{name}" for folder, _, names in os.walk(tree) if "__pycache__" not in folder for name in names)
+    found = (f"{folder}/{name}" for folder, __, names in os.walk(tree) if "__pycache__" not in folder for name in names)
     return [file for file in found if os.lstat(file).st_mtime_ns > sealed]
 
 

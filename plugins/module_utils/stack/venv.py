@@ -4,6 +4,7 @@ It is made in steps, because the extensions that go into it are compiled against
 user's, it holds only what that lacks, and the job user makes and owns it: root never runs the user's Python.
 """
 
+# pylint: disable=dangerous-default-value  # a Mapping is read-only, which mypy enforces
 from __future__ import annotations
 
 import glob

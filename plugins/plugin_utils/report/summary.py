@@ -8,7 +8,7 @@ from typing import Any
 
 from ...module_utils.listing import some
 from ...module_utils.proof import pairs, transport
-from ..plan_text import versions
+from ..planning.plan_text import versions
 
 _MOST_PURGED = 8
 

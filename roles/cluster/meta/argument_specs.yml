@@ -78,3 +78,11 @@ argument_specs:
           With false, the one host of the run gets the stack, but no key, hostfile or name. That is for an image, and
           for a node that sets itself up. The members or the site playbook takes it in later.
         default: true
+    examples: |
+      - name: Give each host two slots
+        hosts: mpi_cluster
+        gather_facts: false
+        vars:
+          rankzero_slots: 2
+        roles:
+          - rankzero.stack.cluster

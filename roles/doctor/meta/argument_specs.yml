@@ -18,3 +18,9 @@ argument_specs:
         description: >-
           The report's JSON file on the controller; the page goes beside it. By default, a new one in the store's
           folder reports.
+    examples: |
+      - name: Examine the hosts
+        hosts: mpi_cluster
+        gather_facts: false
+        roles:
+          - rankzero.stack.doctor

@@ -22,3 +22,11 @@ argument_specs:
       rankzero_hpcx_openmpi:
         type: raw
         description: Either 4 or 5, where HPC-X holds both. By default, the one that its ompi link names.
+    examples: |
+      - name: Switch to HPC-X
+        hosts: mpi_cluster
+        gather_facts: false
+        vars:
+          rankzero_hpcx_accept_license: true
+        roles:
+          - rankzero.stack.hpcx

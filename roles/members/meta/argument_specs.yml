@@ -12,3 +12,9 @@ argument_specs:
         type: bool
         description: Set by the rollback role.
         default: false
+    examples: |
+      - name: Refresh the cluster after hosts came or went
+        hosts: mpi_cluster
+        gather_facts: false
+        roles:
+          - rankzero.stack.members

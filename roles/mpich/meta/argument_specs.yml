@@ -42,3 +42,11 @@ argument_specs:
       rankzero_mpich_configure:
         type: raw
         description: More arguments for configure, as a list or one string. They come last, and so win.
+    examples: |
+      - name: Switch to MPICH
+        hosts: mpi_cluster
+        gather_facts: false
+        vars:
+          rankzero_mpich_source: wheel
+        roles:
+          - rankzero.stack.mpich

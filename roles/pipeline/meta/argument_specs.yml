@@ -84,7 +84,7 @@ argument_specs:
         description: A URL, or a folder on the controller, that holds source archives. It is tried before upstream.
       rankzero_build_jobs:
         type: raw
-        description: Compilers at once. By default, one for each core and each 2 GiB of memory.
+        description: Compilers at once. By default, one for each core and each 2 GiB of memory; for PyTorch, 3 or 8 GiB.
       pipeline_adding:
         type: raw
         description: Set by the component roles. The components to add to those that are active.
@@ -92,3 +92,11 @@ argument_specs:
         type: raw
         description: Set by the component roles. Whether this run may purge.
         default: true
+    examples: |
+      - name: Set up MPI alone
+        hosts: mpi_cluster
+        gather_facts: false
+        vars:
+          rankzero_components: []
+        roles:
+          - rankzero.stack.pipeline

@@ -16,3 +16,11 @@ argument_specs:
       rankzero_protobuf_prefix:
         type: raw
         description: /usr or /usr/local, to have it there as well as in the stack's own folder.
+    examples: |
+      - name: Add protobuf
+        hosts: mpi_cluster
+        gather_facts: false
+        vars:
+          rankzero_protobuf_version: "3.21.12"
+        roles:
+          - rankzero.stack.protobuf

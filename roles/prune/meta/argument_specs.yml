@@ -9,3 +9,9 @@ argument_specs:
       rankzero_prune_keep:
         type: raw
         description: More generations to keep, by name or folder, such as those that queued jobs have pinned.
+    examples: |
+      - name: Delete the generations that nothing uses
+        hosts: mpi_cluster
+        gather_facts: false
+        roles:
+          - rankzero.stack.prune

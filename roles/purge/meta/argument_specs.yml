@@ -30,3 +30,11 @@ argument_specs:
           Let HPC-X or an existing MPI come first in the job user's LD_LIBRARY_PATH, although a program that stays
           needs another library of the same name.
         default: false
+    examples: |
+      - name: Purge the conflicts, except one
+        hosts: mpi_cluster
+        gather_facts: false
+        vars:
+          rankzero_purge_keep: [/opt/vendor/mpi]
+        roles:
+          - rankzero.stack.purge

@@ -49,3 +49,11 @@ argument_specs:
       rankzero_python_sha256:
         type: raw
         description: The checksum of CPython's source archive, for a release that the collection does not know.
+    examples: |
+      - name: Add PyTorch and a package of your own
+        hosts: mpi_cluster
+        gather_facts: false
+        vars:
+          rankzero_python_requirements: [tqdm]
+        roles:
+          - rankzero.stack.python_env

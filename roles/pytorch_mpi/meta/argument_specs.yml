@@ -41,3 +41,11 @@ argument_specs:
       rankzero_cudnn_lib:
         type: raw
         description: The folder of libcudnn.so on every host.
+    examples: |
+      - name: Give the stock PyTorch an MPI backend
+        hosts: mpi_cluster
+        gather_facts: false
+        vars:
+          rankzero_pytorch_mpi_method: extension
+        roles:
+          - rankzero.stack.pytorch_mpi

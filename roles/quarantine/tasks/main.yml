@@ -6,7 +6,7 @@
 
 - name: Read the quarantine, and empty it if asked to
   rankzero.stack.quarantine:
-    empty: "{{ rankzero_quarantine_empty }}"
+    empty: "{{ __quarantine_access.settings.quarantine_empty }}"
   become: "{{ __quarantine_access.become }}"
   register: __quarantine_result
 

@@ -8,3 +8,9 @@ argument_specs:
         type: raw
         description: The stack's folder on each host.
         default: /opt/rankzero
+    examples: |
+      - name: Return to the previous generation
+        hosts: mpi_cluster
+        gather_facts: false
+        roles:
+          - rankzero.stack.rollback

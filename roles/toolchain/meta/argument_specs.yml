@@ -14,3 +14,12 @@ argument_specs:
         type: raw
         description: lld, mold, or default for the compiler's own. It is tried before it is used.
         default: lld
+    examples: |
+      - name: Put ccache and lld behind the compilers
+        hosts: mpi_cluster
+        gather_facts: false
+        vars:
+          rankzero_ccache_size: 25
+          rankzero_linker: lld
+        roles:
+          - rankzero.stack.toolchain

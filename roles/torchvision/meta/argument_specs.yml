@@ -12,3 +12,11 @@ argument_specs:
       rankzero_torchvision_sha256:
         type: raw
         description: The source archive's checksum, for a version that the collection does not know.
+    examples: |
+      - name: Add the torchvision that fits PyTorch
+        hosts: mpi_cluster
+        gather_facts: false
+        vars:
+          rankzero_pytorch_version: "2.6.0"
+        roles:
+          - rankzero.stack.torchvision

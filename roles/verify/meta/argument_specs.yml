@@ -31,3 +31,11 @@ argument_specs:
         description: >-
           The report's JSON file on the controller; the page goes beside it. By default, a new one in the store's
           folder reports.
+    examples: |
+      - name: Check the stack, and prove the cluster
+        hosts: mpi_cluster
+        gather_facts: false
+        vars:
+          rankzero_proof_timeout: 300
+        roles:
+          - rankzero.stack.verify

@@ -23,7 +23,7 @@ def doctor(fleet, file, *arguments):
 
 
 def test_clean_hosts_pass_with_sudo_or_without(fleet, tmp_path):
-    done, _, findings = doctor(fleet, tmp_path / "new folder" / "report.json", "--limit", "node1,node2")
+    done, __, findings = doctor(fleet, tmp_path / "new folder" / "report.json", "--limit", "node1,node2")
     assert (done.returncode, findings) == (0, {("node2", "note", "partial")})
     assert "login shell of trainer: no MPI and no protobuf" in done.stdout
     assert "fatal" not in done.stdout

@@ -52,13 +52,15 @@ def parse(text):
 @pytest.mark.parametrize("as_user", ["root", images.USER])
 def test_an_ssh_command_gets_what_sshd_gives(host, as_user):
     real = relevant(parse(host.fleet.ssh("node1", "env").stdout))
-    assert relevant(ask(host, "answer = shells.ssh_command_environment(user)", as_user=as_user)) == real
+    assert relevant(ask(host, "answer = shells.environment(user, shells.SSH_COMMAND)", as_user=as_user)) == real
     assert (real["LD_LIBRARY_PATH"], real["OPAL_PREFIX"]) == ("/from/sourced", "/from/pam")
 
 
 def test_a_login_shell_gets_what_sshd_gives_and_changes_nothing(host):
     before = host.sh(MANIFEST)
-    imitated = ask(host, "shells.origins(user, shells.LOGIN, ['PATH']); answer = shells.login_environment(user)")
+    imitated = ask(
+        host, "shells.origins(user, shells.LOGIN, ['PATH']); answer = shells.environment(user, shells.LOGIN)"
+    )
     assert host.sh(MANIFEST) == before
     command = ["ssh", "-tt", "-F", host.fleet.ssh_config, "node1"]
     subprocess.run(command, input=b"env > /tmp/real; exit\n", capture_output=True, check=True, timeout=60)
@@ -79,7 +81,7 @@ def test_a_shell_that_gives_no_answer_is_refused_with_the_cause(host):
     host.sh("""
         for name in waits exits; do useradd -m -s /bin/bash $name; done; useradd -s /no/shell lost
         echo 'sleep 999' > ~waits/.bashrc; echo exit > ~exits/.bashrc""")
-    code = "answer = shells.ssh_command_environment(user)"
+    code = "answer = shells.environment(user, shells.SSH_COMMAND)"
     assert "waits or loops" in ask(host, f"shells.TIME_LIMIT = 0.3; {code}", "waits")
     assert "999" not in host.sh("cat /proc/[0-9]*/cmdline || true")
     assert "a start-up file exits" in ask(host, code, "exits")

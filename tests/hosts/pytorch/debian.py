@@ -25,8 +25,13 @@ cp -a . /tree
 _LEFT_OUT = "GLOO TENSORPIPE KINETO MKLDNN FBGEMM NNPACK XNNPACK PYTORCH_QNNPACK ITT OPENMP"
 VARIABLES = {
     **{f"USE_{name}": False for name in _LEFT_OUT.split()},
-    "BLAS": "Generic", "GENERIC_BLAS_LIBRARIES": "blas", "ONNX_NAMESPACE": "onnx",
-    "CC": "/opt/quick/clang", "CXX": "/opt/quick/clang++", "CFLAGS": "-I/usr", "CXXFLAGS": "-I/usr",
+    "BLAS": "Generic",
+    "GENERIC_BLAS_LIBRARIES": "blas",
+    "ONNX_NAMESPACE": "onnx",
+    "CC": "/opt/quick/clang",
+    "CXX": "/opt/quick/clang++",
+    "CFLAGS": "-I/usr",
+    "CXXFLAGS": "-I/usr",
     "LDFLAGS": "-fuse-ld=lld -s",
     # ccache then never runs the preprocessor, which would take longer than most compilations do here.
     "CCACHE_DEPEND": 1,

@@ -1,5 +1,6 @@
-from plugins.plugin_utils.purge_policy import Policy, decide
+from plugins.plugin_utils.purge.purge_policy import Policy
 from tests.hosts.loader.direct import Host
+from tests.unit.scan.scans import decide
 
 
 class Scanner(Host):

@@ -1,33 +1,17 @@
 """The collection does the same job outside the checkout, with stock settings."""
 
-import os
-import shutil
-import subprocess
-import sys
-from pathlib import Path
-
 import pytest
 
-from lab import engine, images
+from lab import checkout, images
+from tests.hosts.collection import run
 from tests.hosts.support import changes
-
-
-def run(*command, cwd, **settings):
-    plain = {name: value for name, value in os.environ.items() if not name.startswith("ANSIBLE_")}
-    env = {**plain, "PATH": f"{Path(sys.executable).parent}:{plain['PATH']}", **settings}
-    done = subprocess.run(command, cwd=cwd, env=env, input="", capture_output=True, text=True, check=False)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done
 
 
 @pytest.fixture(scope="module")
 def installed(tmp_path_factory):
     """Folders with the collection from an archive and from a git URL, both made from the tracked files."""
     folder = tmp_path_factory.mktemp("installed")
-    tracked = run("git", "ls-files", "-z", cwd=engine.CHECKOUT).stdout.split("\0")[:-1]
-    for name in tracked:
-        (folder / "source" / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(engine.CHECKOUT / name, folder / "source" / name)
+    checkout.copy(folder / "source")
     commit = "git init -q && git add -A && git -c user.name=test -c user.email=test@localhost commit -qm test"
     run("sh", "-c", commit, cwd=folder / "source")
     run("ansible-galaxy", "collection", "build", "source", cwd=folder)

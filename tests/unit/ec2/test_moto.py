@@ -11,8 +11,8 @@ from moto.core import DEFAULT_ACCOUNT_ID
 from moto.ec2 import ec2_backends
 
 from lab import engine
-from plugins.plugin_utils import ec2_api
-from plugins.plugin_utils.ec2_network import Instance, Interface
+from plugins.plugin_utils.ec2 import ec2_api
+from plugins.plugin_utils.ec2.ec2_network import Instance, Interface
 from tests.unit.ec2.cloud import INVENTORY, REGION, ansible
 
 CHECK = {"rankzero.stack.ec2_check": {"port_range": [50000, 50200]}, "run_once": True}
@@ -33,7 +33,7 @@ def launched(cloud):
     cloud.ec2.stop_instances(InstanceIds=[cloud.launch(near, group, tags)])
     cloud.launch(near, group, {"Name": "untagged"})
     cloud.launch(near, group, {"rankzero-cluster": "another"})
-    for _ in range(2):
+    for __ in range(2):
         with_efa = cloud.launch(near, group, {"rankzero-cluster": "efa"})
         # moto's API cannot make an EFA interface.
         ec2_backends[DEFAULT_ACCOUNT_ID][REGION].get_instance(with_efa).nics[0].interface_type = "efa"
@@ -90,13 +90,13 @@ def test_without_the_permission_it_says_so_and_goes_on(cloud, launched, play):
         done = play([CHECK, SHOW], "--limit", "zone_us_east_1a", *bastion, **credentials)
     assert "not checked, and the run goes on. These credentials lack the permission ec2:DescribeSec" in done.stdout
     assert "span 2 availability zones" in done.stdout  # although --limit leaves one host
-    ((_, address, _, options, mpi),) = shown(done).values()
+    ((__, address, __, options, mpi),) = shown(done).values()
     assert (address, options.split()[-1], mpi) == ("10.0.1.11", "ProxyJump=me@gate.invalid", "")
 
 
 def test_instances_with_efa_keep_the_mpi_of_aws(launched, play):
     done = play([CHECK, SHOW], "-e", "ec2_via=private", RANKZERO_CLUSTER="efa")
-    assert [mpi for *_, mpi in shown(done).values()] == ["existing"] * 2
+    assert [mpi for *__, mpi in shown(done).values()] == ["existing"] * 2
     assert re.findall(r"lack the (\w+) rule that EFA needs", done.stdout) == ["inbound", "outbound"]
 
 

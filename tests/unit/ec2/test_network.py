@@ -5,7 +5,7 @@ from ipaddress import ip_address, ip_network
 
 import pytest
 
-from plugins.plugin_utils.ec2_network import group_warnings, instance, zone_warnings
+from plugins.plugin_utils.ec2.ec2_network import group_warnings, instance, zone_warnings
 
 
 def interface(address, groups, kind="interface", device=0, card=0):
@@ -153,7 +153,7 @@ def test_it_agrees_with_trying_every_pair_and_port():
         return (by_group or by_address) and each["FromPort"] <= port <= each["ToPort"]
 
     outcomes = set()
-    for _ in range(300):
+    for __ in range(300):
         fleet = [host(n, chance.sample(names, chance.randint(1, 3))) for n in range(chance.randint(2, 4))]
         groups = {name: group(name, some_rules()) for name in names}
         is_open = all(

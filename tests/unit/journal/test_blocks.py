@@ -55,7 +55,7 @@ def test_any_text_comes_back_whatever_the_order_of_hosts_and_blocks():
     chance = random.Random(1)
     pieces = [b"\n", b"\r\n", b"\xff\xe9", b"\xef\xbb\xbf", b"# rankzero", b"a", b" ", b"\n" + GUARDS[0], b"\\1"]
     claims = [(position, host) for position in blocks.POSITIONS for host in "ab"]
-    for _ in range(500):
+    for __ in range(500):
         text = original = b"".join(chance.choices(pieces, k=chance.randrange(6)))
         for position, host in chance.sample(claims, len(claims)):
             text = insert(text, position, host=host)

@@ -80,9 +80,9 @@ def test_a_file_cut_anywhere_reads_as_none(cc):
 def test_damage_never_raises(cc):
     path = Path(cc("lib.so", "int x;", "-shared", "-Wl,-soname,libx.so,-z,noseparate-code,-z,norelro", "-s"))
     whole, chance, outcomes = path.read_bytes(), random.Random(1), set()
-    for _ in range(1500):
+    for __ in range(1500):
         damaged = bytearray(whole)
-        for _ in range(8):
+        for __ in range(8):
             damaged[chance.randrange(len(whole))] = chance.choice([0, 1, 0x7F, 0xFF])
         path.write_bytes(damaged)
         elf.symbols(str(path))

@@ -39,7 +39,7 @@ def test_only_the_given_environment_counts(needy, monkeypatch):
 
 @pytest.mark.parametrize("name", ["a b", 'it\'s "q"', "new\nline", "x => y (0x1)", "{{ x }}", os.fsdecode(b"\xff")])
 def test_odd_folder_names(needy, tmp_path, name):
-    program, _ = needy
+    program, __ = needy
     folder = (tmp_path / "lib").rename(tmp_path / name)
     moved = shutil.move(program, folder)
     assert trace.libraries(moved, {"LD_LIBRARY_PATH": str(folder)})["libq.so.1"] == f"{folder}/libq.so.1"

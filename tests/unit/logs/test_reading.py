@@ -68,7 +68,7 @@ def test_where_a_window_ends_makes_no_difference(monkeypatch, separator):
     monkeypatch.setattr(reading, "BLOCK", 3 * reading.REACH)
     chance = random.Random(2)
     coloured = FAILURE.replace("Error", "\x1b[31mError\x1b[0m").replace("\n", "\n#9 1.25 ")
-    for _ in range(100):
+    for __ in range(100):
         lines = chance.randrange(2000)
         found = diagnose_text((FILLER * lines + coloured + FILLER * 1000).replace("\n", separator))
         assert (found.cause, found.evidence) == (expected.cause, expected.evidence)

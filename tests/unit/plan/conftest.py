@@ -1,6 +1,7 @@
 import pytest
 
-from plugins.plugin_utils import contradictions, fleet, plan
+from plugins.plugin_utils.planning import fleet, plan
+from plugins.plugin_utils.variables import contradictions
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@
 import json
 
 from plugins.module_utils.scan.model import Scan
-from plugins.plugin_utils import activation
+from plugins.plugin_utils.cluster import activation
 
 DEBIAN = {
     "release": "debian 12",

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from plugins.module_utils.errors import Refusal
-from plugins.plugin_utils.environment import Environment
+from plugins.plugin_utils.cluster.environment import Environment
 from tests.unit.plan.hosts import ANN, built, contents, facts
 from tests.unit.plan.test_mpi import HPCX
 

@@ -6,8 +6,8 @@ import re
 import pytest
 
 from plugins.module_utils.errors import Refusal
-from plugins.plugin_utils import catalog_protobuf, compatibility, version_choice
-from plugins.plugin_utils.compatibility import RELEASES
+from plugins.plugin_utils.versions import catalog_protobuf, compatibility, version_choice
+from plugins.plugin_utils.versions.compatibility import RELEASES
 from tests.unit.plan.hosts import DEBIAN, facts, own_python
 
 HOROVOD = {"components": ["horovod"]}
@@ -51,7 +51,7 @@ def test_the_hosts_own_tools_count(make, host, message):
 def test_whatever_is_proposed_is_accepted():
     seeded = random.Random(6)
     refused = 0
-    for _ in range(150):
+    for __ in range(150):
         names = ["python", *seeded.sample(["pytorch", "tensorflow", "mxnet", "gcc"], 3)]
         wanted = {name: [seeded.choice(RELEASES[name])] for name in names} | {"numpy": RELEASES["numpy"][::-1]}
         try:

@@ -3,8 +3,10 @@
 import pytest
 
 from plugins.module_utils.errors import Refusal
-from plugins.plugin_utils import cuda_choice, fleet, settings
-from plugins.plugin_utils.stack import Stack
+from plugins.plugin_utils.planning import fleet
+from plugins.plugin_utils.stack import cuda_choice
+from plugins.plugin_utils.stack.stack import Stack
+from plugins.plugin_utils.variables import settings
 from tests.unit.plan.hosts import DEBIAN, built, facts, package
 
 AMI_TOOLKITS = {f"/usr/local/cuda-{version}": version for version in ("12.8", "12.9", "13.0", "13.2")}

@@ -3,7 +3,7 @@
 import pytest
 
 from plugins.module_utils.errors import Refusal
-from plugins.plugin_utils import history, recall
+from plugins.plugin_utils.planning import history, recall
 from tests.unit.plan.hosts import DEBIAN, after, contents, facts
 
 NAMES = ["node1", "node2"]
@@ -15,7 +15,7 @@ def run(make, receipts=(None, None), **given):
     return [after(made, name) for name in NAMES]
 
 
-def recalled(receipts, rolls_back, group=NAMES, **given):
+def recalled(receipts, rolls_back, group=tuple(NAMES), **given):
     found = [facts(number, receipt=each) for number, each in enumerate(receipts, 1)]
     return recall.make(NAMES[: len(found)], [{"user": "ann", **given}] * len(found), found, group, rolls_back)
 

@@ -8,8 +8,10 @@ import pytest
 
 from plugins.module_utils.build.recipes.table import RECIPES
 from plugins.module_utils.errors import Refusal
-from plugins.plugin_utils import compatibility, fleet, lockfile, locking, plan
-from plugins.plugin_utils.store import Store
+from plugins.plugin_utils.planning import fleet, locking, plan
+from plugins.plugin_utils.storage import lockfile
+from plugins.plugin_utils.storage.store import Store
+from plugins.plugin_utils.versions import compatibility
 from tests.unit.plan.hosts import DEBIAN, built, facts, package
 from tests.unit.plan.test_plan import stack
 
@@ -20,7 +22,7 @@ CPU = {"platform": {**DEBIAN, "cpu": ["avx", "f16c", "fma"]}, "instructions": ["
 @pytest.fixture
 def follow(tmp_path, monkeypatch):
     """Plans from a lock file, with a store that is taken to hold everything."""
-    monkeypatch.setattr(Store, "holds", lambda *_: True)
+    monkeypatch.setattr(Store, "holds", lambda *__: True)
 
     def planned(found, file=RELEASED, **given):
         own = lockfile.read(file).under({"user": "ann", "store": str(tmp_path), "lock": str(file), **given})

@@ -4,8 +4,9 @@ import pytest
 
 from plugins.module_utils.errors import Refusal
 from plugins.module_utils.host import platforms
-from plugins.plugin_utils import catalog_hpcx, settings
-from plugins.plugin_utils.stack import Stack
+from plugins.plugin_utils.stack.stack import Stack
+from plugins.plugin_utils.variables import settings
+from plugins.plugin_utils.versions import catalog_hpcx
 from tests.unit.plan.hosts import DEBIAN, facts, package
 from tests.unit.plan.test_gpus import gpu_host
 
@@ -73,7 +74,7 @@ def test_another_mpi_changes_the_keys_of_exactly_what_uses_one():
     def keys(platform=DEBIAN, **given):
         lock = {"key": "k", "sources": [], "wheels": [{"name": "torch", "version": "2.6.0", "sha256": "1"}]}
         wanted = {"components": ["protobuf", "horovod", "pytorch_mpi", "torchvision"], "pytorch_version": "2.6.0"}
-        return {each.label for each in Stack(settings.complete(wanted, given), platform, lambda _: lock).packages}
+        return {each.label for each in Stack(settings.complete(wanted, given), platform, lambda __: lock).packages}
 
     for one, other in ((keys(), keys(**HPCX)), (keys(adopted(), **AWS), keys(adopted(sha256="2"), **AWS))):
         assert sorted(label.partition("-")[0] for label in one & other) == ["protobuf", "torchvision"]

@@ -9,9 +9,10 @@ import zipfile
 import pytest
 
 from plugins.module_utils.errors import Refusal
-from plugins.plugin_utils import origins, pip
-from plugins.plugin_utils.catalog import Source
-from plugins.plugin_utils.store import Store, artifact_name
+from plugins.plugin_utils.python import pip
+from plugins.plugin_utils.storage import origins
+from plugins.plugin_utils.storage.store import Store, artifact_name
+from plugins.plugin_utils.versions.catalog import Source
 
 RIGHT = b"the archive"
 SHA256 = hashlib.sha256(RIGHT).hexdigest()
@@ -37,7 +38,7 @@ def obtain(tmp_path, monkeypatch):
             file.write_bytes(apt)
 
         source, warnings = Source("x.tar.gz", "1", SHA256, f"http://{address}/upstream/x.tar.gz", apt="x"), []
-        monkeypatch.setattr(origins.Display, "warning", lambda _, text: warnings.append(text))
+        monkeypatch.setattr(origins.Display, "warning", lambda __, text: warnings.append(text))
         origins.obtain(source, store, f"http://ann:secret@{address}/mirror", from_apt)
         return store.source(SHA256).read_bytes(), warnings
 

@@ -6,8 +6,11 @@ import pytest
 
 from plugins.module_utils import formats
 from plugins.module_utils.errors import Refusal
-from plugins.plugin_utils import catalog, fleet, membership, plan, settings
-from plugins.plugin_utils.stack import Stack
+from plugins.plugin_utils.cluster import membership
+from plugins.plugin_utils.planning import fleet, plan
+from plugins.plugin_utils.stack.stack import Stack
+from plugins.plugin_utils.variables import settings
+from plugins.plugin_utils.versions import catalog
 from tests.unit.plan.hosts import DEBIAN, PLACES, after, built, contents, facts
 
 

@@ -11,8 +11,11 @@ import pytest
 from plugins.module_utils.build.recipes import pytorch_cuda
 from plugins.module_utils.build.workshop import BuildError, apply
 from plugins.module_utils.errors import Refusal
-from plugins.plugin_utils import checkouts, fleet, origins, pytorch_source, settings
-from plugins.plugin_utils.store import Store
+from plugins.plugin_utils.planning import fleet
+from plugins.plugin_utils.stack import pytorch_source
+from plugins.plugin_utils.storage import checkouts, origins
+from plugins.plugin_utils.storage.store import Store
+from plugins.plugin_utils.variables import settings
 from tests.hosts import servers
 from tests.hosts.pytorch import miniature
 from tests.unit.plan.hosts import built, facts, own_python, package

@@ -3,7 +3,8 @@
 import pytest
 
 from plugins.module_utils.errors import Refusal
-from plugins.plugin_utils import requirements, settings
+from plugins.plugin_utils.python import requirements
+from plugins.plugin_utils.variables import settings
 from tests.unit.plan.hosts import facts, own_python
 
 DIGEST = "ab" * 32

@@ -7,10 +7,11 @@ import pytest
 
 from plugins.module_utils import digests
 from plugins.module_utils.errors import Refusal
-from plugins.plugin_utils import pip, placeholders, settings
-from plugins.plugin_utils.stack import Stack
-from plugins.plugin_utils.store import Store
-from plugins.plugin_utils.wheels import Request, Wheels
+from plugins.plugin_utils.python import pip, placeholders
+from plugins.plugin_utils.python.wheels import Request, Wheels
+from plugins.plugin_utils.stack.stack import Stack
+from plugins.plugin_utils.storage.store import Store
+from plugins.plugin_utils.variables import settings
 from tests.hosts.python_sources import source_release
 from tests.unit.plan.hosts import DEBIAN
 

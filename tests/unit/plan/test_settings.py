@@ -4,7 +4,7 @@ import pytest
 import yaml
 
 from plugins.module_utils.errors import Refusal
-from plugins.plugin_utils import settings
+from plugins.plugin_utils.variables import settings
 
 ROLES = Path(__file__).parents[3] / "roles"
 

@@ -9,10 +9,10 @@ from plugins.module_utils.proof.judge import Rank
 EFA = dict.fromkeys("ab", "efa")
 
 
-def measure(fabrics=EFA, **traffic):
+def measure(fabrics=None, **traffic):
     results = {"bytes": "1000000", "seconds": "0.5"}
     ranks = [Rank(0, 2, host, {**results, "traffic": each}) for host, ranks in traffic.items() for each in ranks]
-    return transport.measure(ranks, fabrics)
+    return transport.measure(ranks, EFA if fabrics is None else fabrics)
 
 
 @pytest.mark.parametrize(

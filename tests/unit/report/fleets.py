@@ -4,8 +4,8 @@ import itertools
 import random
 
 from plugins.module_utils.proof import pairs
-from plugins.plugin_utils import settings
 from plugins.plugin_utils.report import of_run
+from plugins.plugin_utils.variables import settings
 
 HOSTILE = """</td><script>document.title='ran'</script><img src=x onerror="document.title='ran'">{{ 7*7 }}&amp;"""
 VERSIONS = {"horovod": "0.28.1", "mpich": "5.0.2", "protobuf": "3.21.12", "python": "3.11", "pytorch": "2.13.0"}
@@ -50,11 +50,11 @@ def report(size, text="dpkg: openmpi-bin, libopenmpi-dev", fails=False):
         "Build horovod",
         names[:1],
         28,
-        lambda _: {"build": {"name": "horovod", "cpu_seconds": 35, "hits": 29, "misses": 1}},
+        lambda __: {"build": {"name": "horovod", "cpu_seconds": 35, "hits": 29, "misses": 1}},
     )
-    step("Purge and activate", names, 9, lambda _: {"purged": [text]})
+    step("Purge and activate", names, 9, lambda __: {"purged": [text]})
     step("Check the stack", names, 3, lambda host: {"receipt": other if host == names[-1] else receipt()})
-    step("Prove the cluster", names[:1], 12, lambda _: {"proof": {**outcome, "busy": {}, "unused_gpus": False}})
+    step("Prove the cluster", names[:1], 12, lambda __: {"proof": {**outcome, "busy": {}, "unused_gpus": False}})
     if fails:
         step("Compare", names[:1], 1, refusal={"host": names[-1], "problem": text, "cause": text, "remedy": text})
     return of_run.assemble("site", entries, names, [])

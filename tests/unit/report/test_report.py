@@ -42,7 +42,7 @@ def test_the_summary_stays_short_for_a_large_fleet():
 
 def test_text_from_hosts_stays_text():
     tags, texts, parser = set(), [], HTMLParser()
-    parser.handle_starttag, parser.handle_data = lambda tag, _: tags.add(tag), texts.append
+    parser.handle_starttag, parser.handle_data = lambda tag, __: tags.add(tag), texts.append
     parser.feed(page.render(report(2, HOSTILE, fails=True)))
     assert not tags & {"script", "img", "link"}
     assert "".join(texts).count(HOSTILE) == 4
@@ -55,7 +55,7 @@ def test_a_huge_map_keeps_the_outliers(monkeypatch):
 
 
 def test_a_report_never_replaces_an_earlier_one_unasked(tmp_path):
-    for _ in range(2):
+    for __ in range(2):
         files.write(report(2), "", str(tmp_path))
     assert sorted(file.suffix for file in tmp_path.glob("reports/*")) == [".html", ".html", ".json", ".json"]
     assert "was not written" in files.write(report(2), "", "/dev/null")[0]

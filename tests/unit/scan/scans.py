@@ -1,6 +1,7 @@
 """Scans written by hand, for the policy."""
 
 from plugins.module_utils.scan.model import Copy, Part, Scan
+from plugins.plugin_utils.purge.purge_policy import decide_fleet
 
 
 def package(name, *needs, owner="dpkg", soname=None, **more):
@@ -38,3 +39,7 @@ def scan(*copies, dependents=(), aliases=None):
 
 def going(plan):
     return {name for removal in plan.removals for name in removal.packages or removal.paths}
+
+
+def decide(found, policy):
+    return decide_fleet({"": found}, {"": policy})[""]

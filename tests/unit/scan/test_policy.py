@@ -6,8 +6,9 @@ import pytest
 from plugins.module_utils.errors import Refusal
 from plugins.module_utils.scan.model import Part
 from plugins.module_utils.scan.running import Process
-from plugins.plugin_utils.purge_policy import Policy, check_named_path, decide, decide_fleet
-from tests.unit.scan.scans import copy, debian_open_mpi, folder, going, package, program, scan
+from plugins.plugin_utils.purge.purge_paths import check_named_path
+from plugins.plugin_utils.purge.purge_policy import Policy, decide_fleet
+from tests.unit.scan.scans import copy, debian_open_mpi, decide, folder, going, package, program, scan
 
 EVERYTHING = {"libopenmpi3", "openmpi-bin", "libopenmpi-dev"}
 
@@ -162,11 +163,6 @@ def test_a_named_path_is_normalised():
     assert check_named_path(" //opt//my mpi/./ ") == "/opt/my mpi"
 
 
-def test_an_unknown_mode_is_refused():
-    with pytest.raises(Refusal, match="cannot be 'delete'"):
-        decide(scan(), Policy(mode="delete"))
-
-
 @pytest.mark.parametrize("allow", [False, True])
 def test_in_any_graph_nothing_that_stays_breaks_and_a_second_purge_finds_nothing(allow):
     removed = 0
@@ -176,10 +172,10 @@ def test_in_any_graph_nothing_that_stays_breaks_and_a_second_purge_finds_nothing
         ours = set(names[: len(names) * 2 // 3])
         held = {name for name in names if chance.random() < 0.15}
         needs = {
-            name: [chance.sample(names, chance.randint(1, 2)) for _ in range(chance.randint(0, 2))] for name in names
+            name: [chance.sample(names, chance.randint(1, 2)) for __ in range(chance.randint(0, 2))] for name in names
         }
 
-        def purge(present, needs=needs, ours=ours, held=held):
+        def purge(present, needs=needs, ours=frozenset(ours), held=held):
             parts = [
                 package(
                     name,

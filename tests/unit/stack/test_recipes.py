@@ -4,7 +4,7 @@ from plugins.module_utils.build.fixes import Edit, Fix
 from plugins.module_utils.build.recipes.horovod import cxx_standard
 from plugins.module_utils.build.workshop import Builder, BuildError, Workshop
 from plugins.module_utils.stack.package import Package
-from plugins.plugin_utils import own_sources
+from plugins.plugin_utils.storage import own_sources
 
 
 @pytest.mark.parametrize("standard", [14, 17, 20])

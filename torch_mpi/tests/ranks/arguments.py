@@ -17,7 +17,7 @@ def check_mistakes_raise_at_once_and_leave_the_group_usable(rank, size):
     with raises(ValueError, f"Rank {size} is not in this group"):
         dist.broadcast(one, size)
     with raises((ValueError, RuntimeError), "list"):
-        dist.all_gather([torch.ones(1) for _ in range(size + 1)], one)
+        dist.all_gather([torch.ones(1) for __ in range(size + 1)], one)
     with raises(ValueError, f"Expected a tensor of {size} elements, got one of {size + 1}"):
         dist.all_gather_into_tensor(torch.ones(size + 1), one)
     with raises(TypeError, "one dtype"):

@@ -22,16 +22,16 @@ def check_a_call_returns_before_the_other_ranks_have_made_it(rank, size):
 def check_work_goes_on_while_nobody_calls_the_backend(rank, size):
     tensor, received = torch.ones(2_000_000), torch.zeros(2_000_000)
     works = [dist.all_reduce(tensor, async_op=True)]
-    eventually(lambda: (tensor == size).all())
+    eventually(lambda: bool((tensor == size).all()))
     works += [dist.irecv(received, (rank - 1) % size), dist.isend(tensor, (rank + 1) % size)]
-    eventually(lambda: (received == size).all())
+    eventually(lambda: bool((received == size).all()))
     for work in works:
         work.wait()
 
 
 def check_collectives_take_effect_in_the_order_of_the_calls(rank, size):
     tensor = torch.ones(4, 50_000, dtype=torch.float64).t()
-    works = [dist.all_reduce(tensor, async_op=True) for _ in range(10)]
+    works = [dist.all_reduce(tensor, async_op=True) for __ in range(10)]
     works[-1].wait()
     assert (tensor == size**10).all()
 
@@ -39,7 +39,7 @@ def check_collectives_take_effect_in_the_order_of_the_calls(rank, size):
 def check_dropped_work_and_tensors_are_kept_alive(rank, size):
     output = torch.zeros(size * 100_000)
     dist.all_gather_into_tensor(output, torch.full((100_000,), rank + 1.0), async_op=True)
-    litter = [torch.zeros(100_000) for _ in range(4)]
+    litter = [torch.zeros(100_000) for __ in range(4)]
     dist.barrier()
     assert torch.equal(output, torch.arange(1.0, size + 1).repeat_interleave(len(litter[0])))
 
@@ -60,7 +60,7 @@ def check_threads_use_their_groups_at_once(rank, size):
     totals = [torch.ones(20_000, dtype=torch.int64) * index for index in range(3)]
 
     def repeat(total, group):
-        for _ in range(20):
+        for __ in range(20):
             dist.all_reduce(total, group=group)
 
     threads = [threading.Thread(target=repeat, args=(total, dist.new_group())) for total in totals]

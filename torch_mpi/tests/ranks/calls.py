@@ -132,7 +132,7 @@ def broadcast(c):
 
 
 def all_gather(c):
-    outputs = [c.blank() for _ in c.ranks]
+    outputs = [c.blank() for __ in c.ranks]
     c.call(dist.all_gather, outputs, c.mine())
     return outputs, [c.values(rank) for rank in c.ranks]
 
@@ -144,7 +144,7 @@ def all_gather_into_tensor(c):
 
 
 def all_gather_coalesced(c):
-    lists = [[c.blank(), c.blank()] for _ in c.ranks]
+    lists = [[c.blank(), c.blank()] for __ in c.ranks]
     c.call(dist.all_gather_coalesced, lists, [c.mine(0), c.mine(1)])
     return [t for pair in lists for t in pair], [c.values(rank, part) for rank in c.ranks for part in (0, 1)]
 
@@ -158,7 +158,7 @@ def all_gather_into_tensor_coalesced(c):
 
 
 def gather(c):
-    outputs = [c.blank() for _ in c.ranks] if c.rank == c.root else []
+    outputs = [c.blank() for __ in c.ranks] if c.rank == c.root else []
     c.call(dist.gather, c.mine(), outputs or None, c.global_rank(c.root))
     return outputs, [c.values(rank) for rank in range(len(outputs))]
 
@@ -176,7 +176,7 @@ def scatter(c):
 
 
 def all_to_all(c):
-    outputs = [c.blank() for _ in c.ranks]
+    outputs = [c.blank() for __ in c.ranks]
     c.call(dist.all_to_all, outputs, [c.mine(part) for part in c.ranks])
     return outputs, [c.values(rank, c.rank) for rank in c.ranks]
 

@@ -51,6 +51,7 @@ for library in starts:
 
         dist.init_process_group("mpi")
 
+# pylint: disable-next=used-before-assignment  # every order starts torch
 rank, size, total = dist.get_rank(), dist.get_world_size(), torch.ones(100_000)
 work = dist.all_reduce(total, async_op=True)
 if "mpi4py" in starts:

@@ -35,7 +35,7 @@ def check_groups_do_not_wait_for_each_other(rank, size):
 
 def check_destroyed_groups_give_their_communicators_back(rank, size):
     alone = None
-    for _ in range(2100):  # MPICH has 2048
+    for __ in range(2100):  # MPICH has 2048
         alone = dist.new_group([0])
         dist.destroy_process_group(alone)
     assert (alone == dist.GroupMember.NON_GROUP_MEMBER) == (rank > 0)

@@ -17,7 +17,7 @@ os.environ["SHARED_FOLDER"] = folder
 warnings.simplefilter("ignore", FutureWarning)  # some calls have newer names, but only in newer releases
 outcomes = {}
 for name in names:
-    suite, _, check = name.partition(".")
+    suite, __, check = name.partition(".")
     dist.init_process_group("mpi", timeout=timedelta(seconds=120))
     rank = dist.get_rank()
     began = time.monotonic()

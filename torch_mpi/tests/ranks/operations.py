@@ -51,7 +51,7 @@ def check_random_floats_give_every_rank_the_same_bits(rank, size):
         values = torch.randn(size, count, generator=torch.Generator().manual_seed(1))
         total = values[rank].clone()
         dist.all_reduce(total)
-        everyones = [torch.empty_like(total) for _ in range(size)]
+        everyones = [torch.empty_like(total) for __ in range(size)]
         dist.all_gather(everyones, total)
         torch.testing.assert_close(total, values.double().sum(0).float())
         assert all(torch.equal(total, other) for other in everyones)
@@ -161,7 +161,7 @@ def check_receiving_from_any_rank(rank, size):
     if rank > 0:
         return dist.send(torch.tensor([rank]), 0, tag=7)
     tensor = torch.zeros(1, dtype=torch.int64)
-    received = sorted((dist.recv(tensor, tag=7), tensor.item()) for _ in range(1, size))
+    received = sorted((dist.recv(tensor, tag=7), tensor.item()) for __ in range(1, size))
     assert received == [(r, r) for r in range(1, size)]
     return None
 

@@ -72,7 +72,7 @@ def edits(tree: Path, version: str) -> list[Edit]:
 
 def environment(shop: Workshop, links: Path) -> dict[str, str]:
     """NCCL is the wheel's, so that Horovod and PyTorch share one."""
-    options, (nccl, *_) = shop.package.options, installed(shop, "nvidia/nccl")
+    options, (nccl, *__) = shop.package.options, installed(shop, "nvidia/nccl")
     links.mkdir(exist_ok=True)
     (links / "libnccl.so").unlink(missing_ok=True)
     (links / "libnccl.so").symlink_to(nccl / "lib/libnccl.so.2")

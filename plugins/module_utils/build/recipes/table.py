@@ -30,7 +30,7 @@ RECIPES = {
     "protobuf-autotools": Recipe(protobuf.with_autotools, 1, ("make", "patchelf"), ("zlib",), 300, 40),
     "abseil-source": Recipe(protobuf.abseil_source, 1, (), (), 40, 15),
     "cpython": Recipe(cpython.build, 1, ("make",), ("python-libraries",), 700, 200),
-    "toolchain": Recipe(toolchain.build, 1, (), ("ccache",), 1, 1),
+    "toolchain": Recipe(toolchain.build, 2, (), ("ccache",), 1, 1),
     "proof": Recipe(proof.build, 2, (), (), 1, 1),
     "pytorch": Recipe(pytorch.wheel, 1, _EXTENSION, ("numa",), 10000, 1500),
     "pytorch-cuda": Recipe(pytorch.wheel, 1, _EXTENSION, ("numa",), 30000, 5000),

@@ -12,10 +12,11 @@ _COMPILERS = {"cc": "gcc", "gcc": "gcc", "c++": "g++", "g++": "g++"}
 # How each signs what it links.
 _SIGNS = {"lld": b"Linker: ", "mold": b"mold "}
 # Paths below the working folder's top one become relative, so that a second checkout hits the first one's results.
+# The locale would otherwise keep a login from hitting what an ssh command or the stack compiled.
 _SCRIPT = """#!/bin/sh
 top=${{PWD#/}}
 export CCACHE_BASEDIR="${{CCACHE_BASEDIR:-/${{top%%/*}}}}" CCACHE_NOHASHDIR=1
-export CCACHE_MAXSIZE="${{CCACHE_MAXSIZE:-{size}}}"
+export CCACHE_MAXSIZE="${{CCACHE_MAXSIZE:-{size}}}" CCACHE_SLOPPINESS="${{CCACHE_SLOPPINESS:-locale}}"
 exec {ccache} {command} "$@"
 """
 _TRIAL = (

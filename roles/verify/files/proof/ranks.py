@@ -54,7 +54,7 @@ def horovod_tensorflow(kind: str) -> None:
         optimizer = tf.keras.optimizers.SGD(RATE)
         if together:
             hvd.broadcast_variables(model.variables, root_rank=0)
-        for _ in range(STEPS):
+        for __ in range(STEPS):
             with tf.GradientTape() as tape:
                 loss = tf.reduce_mean(tf.square(model(inputs) - inputs.sum(axis=1, keepdims=True)))
             tape = hvd.DistributedGradientTape(tape) if together else tape
@@ -78,7 +78,7 @@ def horovod_mxnet(kind: str) -> None:
         if together:
             hvd.broadcast_parameters(parameters, root_rank=0)
         trainer = (hvd.DistributedTrainer if together else mx.gluon.Trainer)(parameters, "sgd", {"learning_rate": RATE})
-        for _ in range(STEPS):
+        for __ in range(STEPS):
             with mx.autograd.record():
                 loss = (model(data) - data.sum(axis=1, keepdims=True)).square().mean()
             loss.backward()
@@ -161,10 +161,10 @@ def _sum(allreduce: Callable[[Any], object], rank: int, values: Any) -> dict[str
         seconds = time.perf_counter() - began
         return total if (values == total).all() else -1, seconds
 
-    first, _ = once()
+    first, __ = once()
     REPORTER.traffic_begin()
     allreduce(values[:1])  # no rank sends before all are counting
-    totals, seconds = zip(*(once() for _ in range(ROUNDS)))
+    totals, seconds = zip(*(once() for __ in range(ROUNDS)))
     REPORTER.traffic_end()
     allreduce(values[:1])  # and none ends before all have counted
     return {"sum": first if set(totals) == {first} else -1, "bytes": ROUNDS * 4 * len(values), "seconds": sum(seconds)}
@@ -187,7 +187,7 @@ def _optimizer(model: Any) -> Any:
 def _train(model: Any, optimizer: Any, inputs: Any) -> Any:
     import torch
 
-    for _ in range(STEPS):
+    for __ in range(STEPS):
         optimizer.zero_grad(set_to_none=True)
         torch.nn.functional.mse_loss(model(inputs), inputs.sum(dim=1, keepdim=True)).backward()
         optimizer.step()

@@ -189,7 +189,7 @@ def test_the_links_that_ldconfig_changes_and_a_stale_cache_come_back():
 
 def test_a_stale_cache_of_an_earlier_round_does_not_come_back():
     put("/usr/local/lib/libu.so.1", kit.library("u"))
-    for _ in range(2):
+    for __ in range(2):
         with kit.unchanged():
             prepare([], ["/opt/rankzero"])
             switch([], kit.activation())
@@ -200,7 +200,7 @@ def test_a_stale_cache_of_an_earlier_round_does_not_come_back():
 
 def test_several_switches_and_one_restore():
     put("/etc/ld.so.conf.d/000-rankzero.conf", "# someone else's\n", 0o600, "other")
-    for _ in range(2):
+    for __ in range(2):
         with kit.unchanged():
             prepare([], ["/opt/rankzero"])
             switch([], kit.activation("1"))
@@ -287,7 +287,7 @@ def test_trees_are_set_aside_listed_and_emptied():
     kit.assert_as(before)
 
     switch([unowned(put("/opt/stray"))], kit.activation())
-    listed, _ = holdings.empty("nothing")
+    listed, __ = holdings.empty("nothing")
     assert [(item.status, item.size) for item in listed] == [("leftover", 1000), ("leftover", 1000), ("purged", 5)]
     assert Path(listed[0].folder, "0/data").read_text() == "x" * 1000
     assert holdings.empty("leftovers") == (listed[2:], listed[:2])

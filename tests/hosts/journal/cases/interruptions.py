@@ -61,7 +61,7 @@ def fork(operation, counts=None, at=0, how=signal.SIGKILL):
 def group_lives(leader):
     for file in glob.glob("/proc/[0-9]*/stat"):
         with contextlib.suppress(OSError), open(file) as status:
-            state, _, group, *_ = status.read().rpartition(")")[2].split()
+            state, __, group, *__ = status.read().rpartition(")")[2].split()
             if int(group) == leader and state != "Z":
                 return True
     return False
@@ -270,7 +270,7 @@ def test_a_block_that_was_half_written_is_mended():
     """No kill can be aimed inside a write, so the file is cut by hand where the kill left its record."""
     profile, entries = Path(f"{HOME}/.profile"), [block(f"{HOME}/.profile", position="start")]
     original, before = profile.read_bytes(), state()
-    assert was_killed(fork(lambda: switch([], entries), lambda event, _: event == "os.truncate"))
+    assert was_killed(fork(lambda: switch([], entries), lambda event, __: event == "os.truncate"))
     profile.write_bytes(profile.read_bytes()[:300] + original[300:])
     assert_restores(before)
 

@@ -1,0 +1,60 @@
+---
+name: Tests
+"on":
+  push:
+    branches: [main]
+  pull_request:
+  schedule:
+    - cron: "17 3 * * 1"
+permissions:
+  contents: read
+env:
+  AWS_EC2_METADATA_DISABLED: "true"
+  # The lab has only run as root. PATH goes along, for the chosen Python and micromamba.
+  AS_ROOT: sudo --preserve-env --set-home env
+
+jobs:
+  tests:
+    name: ${{ matrix.targets }}
+    runs-on: ubuntu-24.04
+    timeout-minutes: 90
+    strategy:
+      fail-fast: false
+      matrix:
+        targets: [lint sanity test-unit test-torch-mpi, test-hosts]
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - uses: mamba-org/setup-micromamba@v2
+      - run: $AS_ROOT "PATH=$PATH" make --keep-going ${{ matrix.targets }}
+
+  scenarios:
+    name: ${{ matrix.image }}, ansible-core ${{ matrix.ansible }}
+    runs-on: ubuntu-24.04
+    timeout-minutes: 120
+    strategy:
+      fail-fast: false
+      matrix:
+        image:
+          - docker.io/library/debian:12
+          - docker.io/library/debian:13
+          - docker.io/library/ubuntu:22.04
+          - docker.io/library/ubuntu:24.04
+          - docker.io/library/amazonlinux:2023
+          - docker.io/rockylinux/rockylinux:9
+        ansible: [">=2.19,<2.20", ">=2.19"]
+    env:
+      RANKZERO_IMAGE: ${{ matrix.image }}
+      ANSIBLE_CORE: ${{ matrix.ansible }}
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.13"
+      - name: Conflict, purge, MPI proof and restore
+        run: $AS_ROOT "PATH=$PATH" make tools demo-quick
+      - name: The default scenario
+        if: ${{ !cancelled() }}
+        run: $AS_ROOT "PATH=$PATH" make test-molecule

@@ -1,0 +1,83 @@
+"""Which generation came before the active one, and whether the hosts have the same."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+from ...module_utils import digests
+from ...module_utils.errors import Refusal
+from ...module_utils.listing import some
+from ..variables.settings import OF_THE_STACK
+
+Receipt = Mapping[str, Any]
+_OF_THE_HOST = ("format", "hosts", "user", "members", "previous", "rolled_back")
+
+
+def followed(active: Receipt, new: Receipt) -> dict[str, Any]:
+    """`new`, which remembers `active` if that is another stack."""
+    if active and active["folders"] != new["folders"]:
+        return {**new, "previous": _stack_of(active), "rolled_back": False}
+    return {**new, "previous": active.get("previous"), "rolled_back": active.get("rolled_back", False)}
+
+
+def rolled_back(receipts: Mapping[str, Receipt]) -> dict[str, Receipt]:
+    """A host that is back already stays, so a second run changes nothing, and completes one that was cut short."""
+    for name, active in receipts.items():
+        if not (active["previous"] or active["rolled_back"]):
+            cause = "It has had no other stack, or that was pruned."
+            remedy = "Run rankzero.stack.site with the earlier variables or lock file, or leave it out with --limit."
+            raise Refusal("There is no generation to return to.", cause, remedy, name)
+    found = {name: _returned(active) if active["previous"] else active for name, active in receipts.items()}
+    if odd := odd_ones({name: identity(each) for name, each in found.items()}):
+        remedy = "Name the hosts to roll back with --limit, or run rankzero.stack.site with the earlier variables."
+        raise Refusal("A rollback would leave it on another generation than the others.", *odd[1:], remedy, odd[0])
+    return found
+
+
+def identity(active: Receipt) -> dict[str, Any]:
+    return {
+        "generation": active["generation"].rpartition("/")[2],
+        "platform": active["platform"],
+        "folders": digests.key(active["folders"]),
+        "settings": {name: active["settings"].get(name) for name in OF_THE_STACK},
+    }
+
+
+def odd_ones(identities: Mapping[str, Mapping[str, Any]]) -> tuple[str, str] | None:
+    """The hosts that differ from most, and how. Platforms have keys of their own, so only their variables compare."""
+    platforms = {each["platform"] for each in identities.values()}
+    for platform in sorted(platforms):
+        own = {name: each["folders"] for name, each in identities.items() if each["platform"] == platform}
+        if found := _minority(own):
+            odd, usual = found
+            cause = f"It has {identities[odd[0]]['generation']}, and {usual} has {identities[usual]['generation']}."
+            return some(odd), cause + _settings(identities[odd[0]], identities[usual])
+    if len(platforms) > 1 and (
+        found := _minority({name: digests.key(each["settings"]) for name, each in identities.items()})
+    ):
+        odd, usual = found
+        return some(odd), f"It was set up otherwise than {usual}.{_settings(identities[odd[0]], identities[usual])}"
+    return None
+
+
+def _minority(values: Mapping[str, str]) -> tuple[list[str], str] | None:
+    ((usual, __),) = Counter(values.values()).most_common(1)
+    odd = [name for name, value in values.items() if value != usual]
+    return (odd, next(name for name, value in values.items() if value == usual)) if odd else None
+
+
+def _settings(one: Mapping[str, Any], other: Mapping[str, Any]) -> str:
+    names = [f"rankzero_{name}" for name, value in one["settings"].items() if other["settings"][name] != value]
+    return f" They differ in {some(names)}." if names else ""
+
+
+def _stack_of(active: Receipt) -> dict[str, Any]:
+    chosen = {name: active["settings"][name] for name in OF_THE_STACK if name in active["settings"]}
+    return {**{part: value for part, value in active.items() if part not in _OF_THE_HOST}, "settings": chosen}
+
+
+def _returned(active: Receipt) -> dict[str, Any]:
+    settings = {**active["settings"], **active["previous"]["settings"]}
+    return {**active, **active["previous"], "settings": settings, "previous": None, "rolled_back": True}

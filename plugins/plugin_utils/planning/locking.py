@@ -1,0 +1,54 @@
+"""The plan's side of the lock file: what a stack would pin, and whether what is pinned can be had."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from ...module_utils.errors import Refusal
+from ..storage import lockfile
+from ..storage.depot import Depot
+from ..storage.store import Store
+from .host_plan import HostPlan
+
+
+def check_writable(path: str) -> None:
+    lockfile.read(path)  # another file under that name is not overwritten
+    if not os.access(folder := Path(path).resolve().parent, os.W_OK):
+        cause = f"{folder} is no folder that this user can write."
+        raise Refusal(f"{path} cannot be written.", cause, "Correct rankzero_lock.", "localhost")
+
+
+def draft(plans: Sequence[HostPlan]) -> dict[str, Any]:
+    """The lock file without the digests of what has yet to be built or downloaded."""
+    first, sections = plans[0], {}
+    for plan in reversed(plans):
+        stack = plan.stack
+        sections[stack] = {
+            "host": plan.host.name,
+            "platform": lockfile.platform_of(stack.platform),
+            "instructions": sorted({name for each in stack.packages for name in each.options.get("cpu", "").split()}),
+            "versions": stack.versions,
+            "artifacts": {
+                each.name: {"key": each.key, "source": {"file": stack.sources[each.label].file, "sha256": each.source}}
+                for each in stack.packages
+            },
+            "wheels": stack.lock,
+            "packages": stack.package_names(stack.needs([])) if plan.host.settings["manage_packages"] else [],
+        }
+    cuda = first.stack.cuda and asdict(first.stack.cuda)
+    return {"settings": lockfile.shown(first.host.settings), "cuda": cuda, "platforms": list(sections.values())}
+
+
+def check_available(plans: Sequence[HostPlan], store: Store, depot: Depot | None) -> None:
+    """A pinned artifact is not built again: the result would have another digest."""
+    needs = {name: (sha256, plan.host.name) for plan in reversed(plans) for name, sha256 in plan.work.pinned.items()}
+    for name, (sha256, host) in needs.items():
+        if not (store.holds(name, sha256) or (depot and depot.has(name))):
+            state = "corrupt" if (store.root / name).exists() else "missing"
+            cause = f"It is {state} in {store.root}" + (f", and {depot} does not have it." if depot else ".")
+            remedy = "Copy it from the store that the lock was written with, or name that in rankzero_store_url. Or: "
+            raise Refusal(f"The lock needs {name}.", cause, remedy + lockfile.REWRITE, host)

@@ -1,0 +1,101 @@
+"""Source trees on the controller: fetched with git, and packed so that the same files always give the same checksum."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import re
+import shutil
+import subprocess
+import tarfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from ...module_utils.errors import Refusal
+
+GIT = "git+"
+LARGEST_TREE = 16 << 30
+_ADDRESS = re.compile(r"git\+((?:\w+://[^/]*/|[^/@]+@[^/:]+:)[^@]*)(?:@(\w.*))?")
+_BUILT = ("build", "dist")
+
+
+def split(address: str) -> tuple[str, str] | None:
+    """The repository and the ref of git+URL@REF."""
+    found = _ADDRESS.fullmatch(address)
+    return (found[1], found[2] or "HEAD") if found else None
+
+
+def fetch(address: str, folder: Path) -> str:
+    """Check it out with its submodules, and return the address of that very commit."""
+    repository, ref = split(address) or ("", "")
+    folder.mkdir()
+    _git(folder, "init", "--quiet")
+    _git(folder, "remote", "add", "--", "origin", repository)
+    _git(folder, "fetch", "--quiet", "--depth=1", "origin", ref)
+    _git(folder, "checkout", "--quiet", "FETCH_HEAD")
+    _git(folder, "submodule", "update", "--quiet", "--init", "--recursive", "--depth=1", "--jobs=8")
+    return f"{GIT}{repository}@{_git(folder, 'rev-parse', 'HEAD').strip()}"
+
+
+def pack(origin: str, archive: Path) -> None:
+    """`origin` is a folder, or a git address."""
+    folder = Path(origin)
+    if origin.startswith(GIT):
+        fetch(origin, folder := archive.with_name("checkout"))
+    with archive.open("wb") as file:
+        file.writelines(_tar(folder))
+
+
+def digest(folder: Path) -> str:
+    """That of the archive which `pack` would write."""
+    sha256 = hashlib.sha256()
+    for block in _tar(folder):
+        sha256.update(block)
+    return sha256.hexdigest()
+
+
+def _tar(folder: Path) -> Iterator[bytes]:
+    files = [file for name in sorted(set(_names(folder))) if (file := folder / name).is_symlink() or file.is_file()]
+    if (size := sum(file.lstat().st_size for file in files)) > LARGEST_TREE:
+        cause = f"Its files have {size >> 30} GiB, and the limit is {LARGEST_TREE >> 30} GiB."
+        raise Refusal(f"{folder} is too large to send.", cause, "Move data out of it, or have git ignore that.")
+    for file in files:
+        member = tarfile.TarInfo(f"source/{file.relative_to(folder)}")
+        member.mtime, content = 1_000_000_000, b""
+        if file.is_symlink():
+            member.type, member.linkname = tarfile.SYMTYPE, os.readlink(file)
+        else:
+            content = file.read_bytes()
+            member.size, member.mode = len(content), 0o755 if file.stat().st_mode & 0o100 else 0o644
+        yield from (member.tobuf(), content, bytes(-len(content) % tarfile.BLOCKSIZE))
+    yield bytes(2 * tarfile.BLOCKSIZE)
+
+
+def _names(folder: Path) -> Iterator[str]:
+    """Edits and new files count, whether or not they are committed. What a build left does not."""
+    if (folder / ".git").exists():
+        yield from _listed(folder)
+        return
+    for parent, folders, files in os.walk(folder):
+        unwanted = {".git", "__pycache__", *(_BUILT if parent == str(folder) else ())}
+        folders[:] = set(folders) - unwanted
+        yield from (os.path.relpath(f"{parent}/{name}", folder) for name in {*folders, *files} - {".git"})
+
+
+def _listed(folder: Path) -> Iterator[str]:
+    for name in filter(None, _git(folder, "ls-files", "-z", "--cached", "--others", "--exclude-standard").split("\0")):
+        is_submodule = not (folder / name).is_symlink() and (folder / name / ".git").exists()
+        yield from (os.path.join(name, inner) for inner in _listed(folder / name)) if is_submodule else [name]
+
+
+def _git(folder: Path, *arguments: str) -> str:
+    if shutil.which("git") is None:
+        raise Refusal("The source is a git repository.", "The controller has no git.", "Install it.", "localhost")
+    command = ["git", "-c", "core.autocrlf=false", "-C", str(folder), *arguments]
+    quiet = {**os.environ, "GIT_TERMINAL_PROMPT": "0"}
+    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, env=quiet, check=False)
+    if done.returncode:
+        cause = " ".join(os.fsdecode(done.stderr).split())[-600:]
+        remedy = "Check that git works there as this user. A ref is a branch, a tag, or all 40 digits of a commit."
+        raise Refusal(f"git {arguments[0]} failed.", cause, remedy, "localhost")
+    return os.fsdecode(done.stdout)

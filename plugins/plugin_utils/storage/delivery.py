@@ -1,0 +1,51 @@
+"""Gets files of the store onto a host: from the depot if there is one, else through Ansible's connection."""
+
+from __future__ import annotations
+
+import fcntl
+import posixpath
+from collections.abc import Mapping
+
+from ansible.utils.display import Display
+
+from ...module_utils import digests
+from ...module_utils.errors import Refusal
+from .. import logbook
+from ..action import Action
+from . import depot
+from .store import Store
+
+
+def deliver(action: Action, origin: Mapping[str, str], files: Mapping[str, str]) -> dict[str, str]:
+    """Names in the store with their digests -> paths on the host with theirs. The receiver checks them again."""
+    store, remote = Store(origin["store"]), depot.at(origin["store_url"])
+    paths = {name: action.remote_path(posixpath.basename(name)) for name in files}
+    failures = dict.fromkeys(files, "")
+    if remote:
+        downloads = [
+            {"url": _address(remote, store, name, sha256), "sha256": sha256, "dest": paths[name]}
+            for name, sha256 in files.items()
+        ]
+        outcomes = action.call("download", files=downloads)["failures"]
+        failures = {name: failure for name, failure in zip(files, outcomes) if failure}
+    for name, failure in failures.items():
+        if failure and not store.holds(name, files[name]):
+            remedy = f"Put the right file there, or into {store.root}."
+            raise Refusal(f"{name} could not be had from {remote}.", f"{failure}.", remedy)
+        if failure:
+            Display().warning(f"{name} goes through the controller, because of {remote}: {failure}.")
+        action.send(store.root / name)
+    return {paths[name]: sha256 for name, sha256 in files.items()}
+
+
+def _address(remote: depot.Depot, store: Store, name: str, sha256: str) -> str:
+    """The first host that needs a file uploads it. The others wait, and take the same address."""
+    with (logbook.folder() / f"address-{digests.key([remote.url, name])}").open("a+") as known:
+        fcntl.flock(known, fcntl.LOCK_EX)
+        known.seek(0)
+        if address := known.read():
+            return address
+        if store.holds(name, sha256):
+            remote.offer(name, store.root / name)
+        known.write(address := remote.address(name))
+        return address

@@ -1,0 +1,212 @@
+"""The `rankzero_` variables, normalised once. Everything else reads the result."""
+
+from __future__ import annotations
+
+import difflib
+import shlex
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ...module_utils.errors import Refusal
+from ..purge.purge_paths import check_named_path
+from ..python import requirements
+from . import values
+
+Settings = dict[str, Any]
+COMPONENTS = ("protobuf", "python_env", "horovod", "pytorch_mpi", "torchvision", "toolchain")
+FRAMEWORKS = ("pytorch", "tensorflow", "mxnet")
+# A variable holds for one run, or the receipt keeps it: this host's own value, or one that all hosts must share. Of
+# those, the ones that choose the stack are what a lock file pins and a rollback takes back.
+RUN, HOST, CLUSTER, STACK = "run", "host", "cluster", "stack"
+
+
+@dataclass(frozen=True)
+class Variable:
+    read: values.Reader
+    default: Any
+    scope: str = RUN
+
+
+def _paths(value: Any) -> Any:
+    """An empty string is what an unset shell variable leaves, so it is refused as a path, not read as no paths."""
+    return values.each(lambda path: check_named_path(values.text(path)))(value or ([""] if value == "" else []))
+
+
+def _modules(value: Any) -> list[str]:
+    name = values.matching(r"\w[\w./+@=-]*", "a module's name, such as gcc/13")
+    typed = value if isinstance(value, list) else values.text(value).strip("[]").replace(",", " ")
+    return [name(word) for word in values.words(typed)]
+
+
+_component_list = values.each(values.choice(*COMPONENTS), separators=r",\s")
+_slurm_name = values.matching(r"\w[\w.,-]*", "a name that Slurm knows")
+# A default of None follows from other variables; see `complete`.
+VARIABLES = {
+    "components": Variable(_component_list, None, STACK),
+    "prefix": Variable(values.prefix, "/opt/rankzero", STACK),
+    "activation": Variable(values.choice("system", "user", "module"), None, CLUSTER),
+    "store": Variable(values.folder, "~/.cache/rankzero"),
+    "store_url": Variable(values.store_url, ""),
+    "lock": Variable(values.folder, ""),
+    "write_lock": Variable(values.switch, False),
+    "offline": Variable(values.switch, False),
+    "switch": Variable(values.switch, True),
+    "report": Variable(values.report_file, ""),
+    "prune_keep": Variable(values.each(values.generation, separators=r",\s"), []),
+    "mirror": Variable(values.location, ""),
+    "build_jobs": Variable(values.count, 0),
+    "build_modules": Variable(_modules, [], STACK),
+    "manage_packages": Variable(values.switch, None, HOST),
+    # MPI
+    "mpi": Variable(values.choice("mpich", "hpcx", "existing"), "mpich", STACK),
+    "mpi_prefix": Variable(values.host_folder, "", STACK),
+    "mpich_source": Variable(values.choice("wheel", "distribution", "source"), "wheel", STACK),
+    "mpich_version": Variable(values.version, "4.3.2", STACK),
+    "mpich_sha256": Variable(values.sha256, "", STACK),
+    "mpich_device": Variable(values.choice("ch4:ofi", "ch4:ucx", "ch3:nemesis", "ch3:sock"), "ch4:ofi", STACK),
+    "mpich_libfabric": Variable(values.host_folder, "", STACK),
+    "mpich_ucx": Variable(values.host_folder, "", STACK),
+    "mpich_slurm": Variable(values.host_folder, "", STACK),
+    "mpich_cuda": Variable(values.switch, False, STACK),
+    "mpich_configure": Variable(lambda value: shlex.join(values.words(value)), "", STACK),
+    "hpcx_version": Variable(values.version, "", STACK),
+    "hpcx_source": Variable(values.file_or_url, "", STACK),
+    "hpcx_sha256": Variable(values.sha256, "", STACK),
+    "hpcx_openmpi": Variable(values.choice("4", "5"), "", STACK),
+    "hpcx_accept_license": Variable(values.switch, False, STACK),
+    # Components
+    "pytorch_mpi_method": Variable(values.choice("extension", "source"), "extension", STACK),
+    "pytorch_source": Variable(values.tree, "", STACK),
+    "pytorch_sha256": Variable(values.sha256, "", STACK),
+    "pytorch_editable": Variable(values.host_folder, "", STACK),
+    "pytorch_system_libs": Variable(values.switch, False, STACK),
+    "pytorch_build_variables": Variable(values.variables, {}, STACK),
+    "pytorch_force_cuda_aware": Variable(values.switch, False, STACK),
+    "cudnn_include": Variable(values.host_folder, "", STACK),
+    "cudnn_lib": Variable(values.host_folder, "", STACK),
+    "protobuf_version": Variable(values.version, "3.21.12", STACK),
+    "protobuf_sha256": Variable(values.sha256, "", STACK),
+    "protobuf_prefix": Variable(values.system_prefix, "", STACK),
+    "frameworks": Variable(values.each(values.choice(*FRAMEWORKS), separators=r",\s"), ["pytorch"], STACK),
+    "python_env": Variable(values.host_folder, "", STACK),
+    "conda_env": Variable(values.matching(r"(?!base$)\w[\w.+-]{0,63}", "a name other than base"), "", STACK),
+    "conda": Variable(values.host_folder, "", HOST),
+    "python_requirements": Variable(requirements.read, [], STACK),
+    "python_version": Variable(values.version, "", STACK),
+    "python_sha256": Variable(values.sha256, "", STACK),
+    "pytorch_version": Variable(values.version, "", STACK),
+    "tensorflow_version": Variable(values.version, "", STACK),
+    "mxnet_version": Variable(values.version, "", STACK),
+    "pytorch_index_url": Variable(values.public_location, "", STACK),
+    "torchvision_version": Variable(values.version, "", STACK),
+    "torchvision_sha256": Variable(values.sha256, "", STACK),
+    "ccache_size": Variable(values.gibibytes, "25Gi", STACK),
+    "linker": Variable(values.choice("lld", "mold", "default"), "lld", STACK),
+    # Hardware
+    "accelerator": Variable(values.choice("auto", "cpu", "cuda"), "auto", STACK),
+    "gpu_architectures": Variable(values.each(values.gpu_architecture, separators=r",;\s"), [], STACK),
+    "cuda_home": Variable(values.host_folder, "", HOST),
+    "fabric": Variable(values.choice("auto", "efa", "infiniband", "none"), "auto", CLUSTER),
+    # Conflicts
+    "conflicts": Variable(values.choice("purge", "shadow", "report"), None, HOST),
+    "purge_keep": Variable(values.each(values.text), []),
+    "purge_paths": Variable(_paths, []),
+    "purge_dependents": Variable(values.switch, False),
+    "allow_shadowing": Variable(values.switch, False, HOST),
+    "quarantine_empty": Variable(values.choice("nothing", "leftovers", "everything"), "nothing"),
+    # The cluster
+    "join": Variable(values.switch, True),
+    "user": Variable(values.matching(r"\w[\w.@-]*", "a user's name"), ""),
+    "user_uid": Variable(lambda value: int(values.matching(r"[1-9]\d{2,8}", "a number from 100 on")(value)), 0),
+    "interface": Variable(values.matching(r"[\w.-]{1,15}", "an interface's name, such as eth0"), "", HOST),
+    "slots": Variable(values.count, 0, HOST),
+    "port_range": Variable(values.port_range, [], CLUSTER),
+    "memlock": Variable(values.memlock, "", HOST),
+    "manage_user": Variable(values.switch, None, HOST),
+    "manage_limits": Variable(values.switch, None, HOST),
+    "manage_names": Variable(values.switch, None, CLUSTER),
+    "manage_ssh": Variable(values.switch, None, CLUSTER),
+    "rotate_keys": Variable(values.switch, False),
+    "launcher": Variable(values.choice("ssh", "slurm"), None, CLUSTER),
+    "slurm_account": Variable(_slurm_name, "", HOST),
+    "slurm_partition": Variable(_slurm_name, "", HOST),
+    "slurm_gpus": Variable(
+        values.matching(r"([\w.-]+:)?[1-9]\d?", "GPUs for each node, such as 4 or a100:4"), "", HOST
+    ),
+    "slurm_nodes": Variable(values.count, 2, HOST),
+    "slurm_options": Variable(values.words, [], HOST),
+    "slurm_mpi": Variable(values.matching(r"\w+", "a plugin that `srun --mpi=list` names"), "", HOST),
+    "slurm_wait": Variable(values.count, 600),
+    # The proof
+    "proof_timeout": Variable(values.count, 180),
+    "allow_tcp": Variable(values.switch, False, HOST),
+    "measure_pairs": Variable(values.switch, False),
+    "prove_torchrun": Variable(values.switch, None),
+}
+_MAY_HOLD_SECRETS = ("python_requirements", "pytorch_index_url", "pytorch_source", "store_url")
+# What verify, and a component role that is used alone, take over from the receipt.
+REMEMBERED = [name for name, each in VARIABLES.items() if each.scope != RUN]
+FLEET_WIDE = [name for name, each in VARIABLES.items() if each.scope in (CLUSTER, STACK)]
+OF_THE_STACK = [name for name, each in VARIABLES.items() if each.scope == STACK]
+
+
+def given(variables: Mapping[str, Any]) -> Settings:
+    """The variables that the user set, by short name. One that is null or an empty word counts as not set."""
+    found = {}
+    for name, variable in VARIABLES.items():
+        value = variables.get(f"rankzero_{name}")
+        if value is None or (value == "" and variable.default == ""):
+            continue
+        try:
+            found[name] = variable.read(value)
+        except values.Unfit as unfit:
+            shown = "used" if name in _MAY_HOLD_SECRETS else repr(value)
+            raise Refusal(f"rankzero_{name} cannot be {shown}.", unfit.cause, unfit.remedy) from None
+    return found
+
+
+def complete(*layers: Settings) -> Settings:
+    """The defaults, overridden by each layer in turn."""
+    settings = {name: variable.default for name, variable in VARIABLES.items()}
+    for layer in layers:
+        settings.update(layer)
+
+    def default(name: str, value: object) -> None:
+        settings[name] = value if settings[name] is None else settings[name]
+
+    default("components", ["horovod", "protobuf", *["pytorch_mpi"] * ("pytorch" in settings["frameworks"])])
+    default(
+        "launcher", "slurm" if any(settings[f"slurm_{name}"] for name in ("account", "partition", "gpus")) else "ssh"
+    )
+    default("activation", "module" if settings["launcher"] == "slurm" else "system")
+    owns_hosts = settings["activation"] == "system"
+    default("conflicts", "purge" if owns_hosts else "shadow")
+    default("manage_ssh", settings["launcher"] == "ssh")
+    default("manage_limits", owns_hosts or bool(settings["memlock"]))
+    for name in ("manage_user", "manage_names", "manage_packages"):
+        default(name, owns_hosts)
+    return {**settings, "store": values.folder(settings["store"])}
+
+
+def wants_python(settings: Settings) -> bool:
+    return bool(set(settings["components"]) - {"protobuf", "toolchain"} or settings["python_requirements"])
+
+
+def needs_root(settings: Settings, connecting_user: str) -> bool:
+    """Apart from a prefix that the connecting user cannot write."""
+    for_the_system = any(settings[name] for name in ("manage_packages", "manage_names", "manage_limits"))
+    return for_the_system or settings["activation"] == "system" or settings["user"] != connecting_user
+
+
+def unknown(names: Iterable[str]) -> list[str]:
+    """Warnings for variables that nothing reads. A near miss is refused: it might have protected something."""
+    warnings = []
+    for name in names:
+        short = name.removeprefix("rankzero_")
+        if short == name or short in VARIABLES:
+            continue
+        if close := difflib.get_close_matches(short, VARIABLES, 1, cutoff=0.85):
+            raise Refusal(f"There is no variable {name}.", "It looks misspelt.", f"Did you mean rankzero_{close[0]}?")
+        warnings.append(f"{name} has no effect: this release has no such variable.")
+    return warnings

@@ -1,2 +1,0 @@
----
-rankzero_quarantine_empty: nothing  # noqa: var-naming[no-role-prefix]
