@@ -123,7 +123,7 @@ def conda_settings(fleet, host):
     """Lets a conda on the host use conda-forge alone, trusting what the controller trusts."""
     bundle = Path(ssl.get_default_verify_paths().cafile).read_bytes()
     fleet.root(host, "install -D -m 644 /dev/stdin /etc/conda/trusted.pem", stdin=bundle)
-    settings = b"channels: [conda-forge, nodefaults]\nssl_verify: /etc/conda/trusted.pem\n"
+    settings = b"channels: [conda-forge]\nssl_verify: /etc/conda/trusted.pem\n"
     fleet.root(host, "cat >/etc/conda/.condarc", stdin=settings)
 
 

@@ -69,6 +69,11 @@ _BUILDING = (
     *rules("compiler-too-old", r"is not usable for this \w+ installation\. Require", weight=Weight.HINT),
     *rules("mpi-not-found", r"PyTorch would be built without (?:MPI|DISTRIBUTED)"),
     *rules("cuda-toolkit-not-found", r"PyTorch would be built without CUDA"),
+    *rules(
+        "cuda-toolkit-not-found",
+        r"PyTorch would be built without CUDNN",
+        advice="cuDNN was not found. Correct rankzero_cudnn_include and rankzero_cudnn_lib, or unset them.",
+    ),
     *rules("missing-submodules", r"Did you run 'git submodule update"),
     *rules("mpi-library-mismatch", r"libmpi\.so\S+ needed by \S+ may conflict with libmpi", weight=Weight.HINT),
     *rules(

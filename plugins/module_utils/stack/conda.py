@@ -69,12 +69,12 @@ class Environment:
             _unfinished(self.path).unlink()
 
     def _try(self, *packages: str) -> str:
-        """Returns what went wrong. It leaves nothing in the home but the environment, which restore takes away."""
+        """Returns what went wrong. The downloads stay out of the home, where restore would not find them."""
         commands.run(["rm", "-rf", "--", self.path], user=self.user)
         with tempfile.TemporaryDirectory(dir="/var/tmp", prefix="rankzero-conda-") as cache:
             shutil.chown(cache, self.user)
             variables = {"CONDA_PKGS_DIRS": cache, "XDG_CACHE_HOME": cache, "MAMBA_ROOT_PREFIX": cache}
-            variables |= {f"{name}_REGISTER_ENVS": "false" for name in ("CONDA", "MAMBA")}
+            variables["CONDA_REGISTER_ENVS"] = "false"
             command = [self.program, "create", "--yes", "--quiet", "--copy", "--prefix", self.path]
             done = commands.run([*command, f"python={self.python}", *packages], user=self.user, env=variables)
         output = " ".join(f"{done.stdout} {done.stderr}".split())[-800:]

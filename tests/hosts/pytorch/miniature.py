@@ -22,6 +22,7 @@ setup(name="torch", version=version, packages=["torch"], package_data={"torch": 
 _CMAKE = """
 cmake_minimum_required(VERSION 3.18)
 project(Torch CXX C)
+option(USE_CUDNN "" ON)
 find_package(MPI)
 if(NOT MPI_CXX_FOUND)
   message(WARNING "Not compiling with MPI")

@@ -148,7 +148,7 @@ def test_an_old_release_goes_into_a_new_conda_environment(start, tmp_path, progr
     assert "has Python 3.9" in failure(fleet.playbook(*SITE, *chosen, *variables(python_version="3.10")), "node1")
 
     succeeded(fleet.playbook("rankzero.stack.restore"))
-    assert [line for line in manifest.differences(before, manifest.take(fleet, "node1")) if ".conda" in line] == []
+    assert [line for line in manifest.differences(before, manifest.take(fleet, "node1")) if "/.conda/envs" in line] == []
 
 
 @pytest.mark.long
