@@ -9,7 +9,7 @@ from typing import Any
 from ...module_utils import digests
 from ...module_utils.errors import Refusal
 from ...module_utils.listing import some
-from ..variables.settings import OF_THE_STACK
+from ..variables.settings import of_the_stack
 
 Receipt = Mapping[str, Any]
 _OF_THE_HOST = ("format", "hosts", "user", "members", "previous", "rolled_back")
@@ -41,7 +41,7 @@ def identity(active: Receipt) -> dict[str, Any]:
         "generation": active["generation"].rpartition("/")[2],
         "platform": active["platform"],
         "folders": digests.key(active["folders"]),
-        "settings": {name: active["settings"].get(name) for name in OF_THE_STACK},
+        "settings": of_the_stack(active["settings"]),
     }
 
 
@@ -74,10 +74,10 @@ def _settings(one: Mapping[str, Any], other: Mapping[str, Any]) -> str:
 
 
 def _stack_of(active: Receipt) -> dict[str, Any]:
-    chosen = {name: active["settings"][name] for name in OF_THE_STACK if name in active["settings"]}
+    chosen = of_the_stack(active["settings"])
     return {**{part: value for part, value in active.items() if part not in _OF_THE_HOST}, "settings": chosen}
 
 
 def _returned(active: Receipt) -> dict[str, Any]:
-    settings = {**active["settings"], **active["previous"]["settings"]}
+    settings = {**active["settings"], **of_the_stack(active["previous"]["settings"])}
     return {**active, **active["previous"], "settings": settings, "previous": None, "rolled_back": True}

@@ -10,7 +10,7 @@ from typing import Any
 from ...module_utils import digests, formats
 from ...module_utils.errors import Refusal
 from ...module_utils.listing import some
-from ..variables.settings import OF_THE_STACK, VARIABLES, Settings, complete, given
+from ..variables.settings import OF_THE_STACK, VARIABLES, Settings, given, of_the_stack
 from . import origins
 from .store import Store, artifact_name
 
@@ -85,8 +85,7 @@ def read(path: str) -> LockFile | None:
         given(
             {f"rankzero_{name}": found["settings"][name] for name in found["settings"].keys() - {"python_requirements"}}
         )
-        settings = shown(complete(found["settings"]))  # with the variables that came after it was written
-        return LockFile(settings, found["cuda"], sections)
+        return LockFile(of_the_stack(found["settings"]), found["cuda"], sections)
     except FileNotFoundError:
         return None
     except OSError as error:

@@ -189,6 +189,11 @@ def complete(*layers: Settings) -> Settings:
     return {**settings, "store": values.folder(settings["store"])}
 
 
+def of_the_stack(stored: Settings) -> Settings:
+    """A file from an earlier release lacks the variables that came later: it has their defaults."""
+    return {name: stored.get(name, VARIABLES[name].default) for name in OF_THE_STACK}
+
+
 def wants_python(settings: Settings) -> bool:
     return bool(set(settings["components"]) - {"protobuf", "toolchain"} or settings["python_requirements"])
 

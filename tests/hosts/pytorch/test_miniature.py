@@ -76,6 +76,16 @@ def test_a_git_ref_is_built_once_and_a_local_edit_is_built_anew(start, tmp_path)
 
 
 @pytest.mark.long
+def test_with_a_lock_a_new_host_needs_no_source(start, tmp_path):
+    tree, lock = miniature.checkout(tmp_path), tmp_path / "stack.lock"
+    succeeded(start(pytorch_source=tree, lock=lock, write_lock=True).playbook(*SITE))
+    shutil.rmtree(tree)
+    fleet = start(lock=lock)
+    assert steps(succeeded(fleet.playbook(*SITE)), "build") == []
+    assert about(fleet)["word"] == "committed"
+
+
+@pytest.mark.long
 def test_without_mpi_it_stops_before_it_compiles(start, tmp_path):
     fleet = start(pytorch_source=miniature.checkout(tmp_path))
     hidden = variables(pytorch_build_variables="CMAKE_DISABLE_FIND_PACKAGE_MPI=ON")
@@ -148,7 +158,9 @@ def test_an_old_release_goes_into_a_new_conda_environment(start, tmp_path, progr
     assert "has Python 3.9" in failure(fleet.playbook(*SITE, *chosen, *variables(python_version="3.10")), "node1")
 
     succeeded(fleet.playbook("rankzero.stack.restore"))
-    assert [line for line in manifest.differences(before, manifest.take(fleet, "node1")) if "/.conda/envs" in line] == []
+    assert [
+        line for line in manifest.differences(before, manifest.take(fleet, "node1")) if "/.conda/envs" in line
+    ] == []
 
 
 @pytest.mark.long

@@ -86,3 +86,10 @@ def test_an_image_has_no_identity(make):
     assert joined == after(make(facts(1, receipt=joined)))
     with pytest.raises(Refusal, match="It has a cluster's key"):
         make(facts(1, has_key=True), join=False)
+
+
+def test_a_rollback_to_an_earlier_release_unsets_the_variables_that_it_lacked(make):
+    (old, __) = run(make)
+    del old["settings"]["pytorch_source"]
+    (new, __) = run(make, (old, old), pytorch_source="/src/pytorch", **NEWER)
+    assert history.rolled_back({"node1": new})["node1"]["settings"]["pytorch_source"] == ""

@@ -149,7 +149,6 @@ def test_a_receipt_of_format_1_keeps_its_settings_wheels_members_and_bans(tmp_pa
     hosts = fleet.hosts(["node2"], [{"user": "ann", "store": str(tmp_path)}], [facts(2, receipt=receipt)], [])
     made = plan.make(hosts, ["node1", "node2"], False, True, print)
     again = made["hosts"]["node2"]["receipt"]
-    assert [again[part] for part in ("settings", "lock", "banned")] == [
-        receipt[p] for p in ("settings", "lock", "banned")
-    ]
+    assert again["settings"].items() >= receipt["settings"].items()
+    assert [again[part] for part in ("lock", "banned")] == [receipt[p] for p in ("lock", "banned")]
     assert made["members"][0] == receipt["members"][0]
