@@ -5,7 +5,7 @@ if [ ! -x /usr/sbin/sshd ]; then
         apt-get update
         apt-get install --yes --no-install-recommends python3 openssh-server sudo
     else
-        dnf install --assumeyes python3 openssh-server openssh-clients sudo shadow-utils
+        dnf install --assumeyes python3 openssh-server openssh-clients sudo shadow-utils findutils tar
     fi
 fi
 useradd --create-home --shell /bin/bash "$LAB_USER"

@@ -26,11 +26,14 @@ MAY_DIFFER = (
     "*/.ansible/*",
 )
 _NOT_ON_DISK = ("/proc", "/sys", "/dev", "/run", "/tmp", "/var/tmp")
-_LISTINGS = {
+_OF_DEBIAN = {
     "package": "dpkg-query --show --showformat '${binary:Package} ${Version} ${Status}\\n'",
-    "rpm": "! command -v rpm >/dev/null || rpm -qa --queryformat '%{NEVRA} %{INSTALLTIME} %{SHA256HEADER}\\n'",
     "automatic": "apt-mark -oDir::Etc=/dev/null -oDir::Cache::pkgcache= -oDir::Cache::srcpkgcache= showauto",
     "alternative": "update-alternatives --get-selections",
+}
+_LISTINGS = {
+    **(_OF_DEBIAN if os.path.exists("/etc/debian_version") else {}),
+    "rpm": "! command -v rpm >/dev/null || rpm -qa --queryformat '%{NEVRA} %{INSTALLTIME} %{SHA256HEADER}\\n'",
     "cache": "ldconfig -p",
     "device": "stat --format '%n %A %U' /dev/null",  # apt changes its mode if it is named as a cache
 }

@@ -15,6 +15,11 @@ def hosts(fleet):
     return {name: testinfra.get_host(f"ssh://{name}", ssh_config=str(fleet.ssh_config)) for name in ("node1", "node2")}
 
 
+@pytest.fixture(scope="session")
+def has_apt(hosts):
+    return hosts["node1"].exists("apt-get")
+
+
 @pytest.fixture(params=["node1", "node2"])
 def node(request, hosts):
     return hosts[request.param]

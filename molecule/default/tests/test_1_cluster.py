@@ -19,8 +19,9 @@ def on_both(hosts, path, text):
 
 
 def test_the_conflicts_are_gone(node):
-    for package in ("openmpi-bin", "libopenmpi-dev", "libopenmpi3", "protobuf-compiler", "libprotobuf-dev"):
-        assert "ii" not in node.run("dpkg-query --show --showformat '${db:Status-Abbrev}' %s", package).stdout
+    of_debian = ("openmpi-bin", "libopenmpi-dev", "libopenmpi3", "protobuf-compiler", "libprotobuf-dev")
+    for package in (*of_debian, "openmpi", "openmpi-devel", "protobuf-devel"):
+        assert not node.package(package).is_installed
     for stray in ("/usr/local/mpi", "/usr/local/bin/protoc", "/usr/local/include/google/protobuf"):
         assert not node.file(stray).exists
     cached = node.check_output("/sbin/ldconfig -p | grep -E 'libmpi|libproto'").splitlines()
@@ -38,7 +39,7 @@ def test_every_kind_of_shell_and_a_remote_rank_see_the_same_stack(node):
         command = shell % shlex.quote(shlex.quote(WHERE)) if "%" in shell else f"{shell} {shlex.quote(WHERE)}"
         assert node.check_output(command).split() == expected, shell
     sourced = shlex.quote(f"set -eu; . /opt/rankzero/env.sh; . /opt/rankzero/env.sh; {WHERE}")
-    assert node.check_output(f"{clean} dash -c {sourced}").split() == expected
+    assert node.check_output(f"{clean} sh -c {sourced}").split() == expected
     assert sorted(node.check_output(f"{MPIEXEC} sh -c {shlex.quote(WHERE)}").split()) == sorted(expected * 2)
 
 

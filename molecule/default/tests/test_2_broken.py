@@ -1,5 +1,7 @@
 """verify fails, with the right host and cause, on a host that broke after site."""
 
+import pytest
+
 from tests.hosts.support import failure
 
 
@@ -12,11 +14,14 @@ def test_a_stale_cache(fleet):
     assert "libnew.so.1" in message
 
 
-def test_open_mpi_comes_back_and_site_purges_it_again(fleet):
-    fleet.root("node2", "apt-get install --yes --no-install-recommends libopenmpi3")
+def test_open_mpi_comes_back_and_site_purges_it_again(fleet, has_apt):
+    if not has_apt:
+        pytest.skip("Red Hat's Open MPI stays out of the loader's cache")
+    library = fleet.root("node2", "apt-cache depends openmpi-bin | grep -om1 'libopenmpi[0-9][0-9t]*'")
+    fleet.root("node2", f"apt-get install --yes --no-install-recommends {library}")
     message = failure(fleet.playbook("rankzero.stack.verify"), "node2")
     assert "libmpi.so.40" in message
-    assert "libopenmpi3" in message
+    assert library in message
     assert fleet.playbook("rankzero.stack.site", "--skip-tags=proof").returncode == 0
     assert "libmpi.so.40" not in fleet.root("node2", "ldconfig -p")
 
