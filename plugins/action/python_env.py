@@ -16,8 +16,8 @@ class ActionModule(Action):
             contents = {name: environment[name] for name in ("user", "extensions", "imports", "variables")}
             return self.call("python_env", path=path, state=state, **contents)
         if state == "extended":
-            contents = {"user": environment["user"], "extensions": environment["frameworks"]}
-            return self.call("python_env", path=path, state=state, **contents)
+            contents = {name: environment[name] for name in ("user", "variables")}
+            return self.call("python_env", path=path, state=state, extensions=environment["frameworks"], **contents)
         if self.call("python_env", path=path, state="queried")["filled"]:  # by a run whose build then failed
             return {}
         wheels = deliver(self, origin, environment["wheels"])

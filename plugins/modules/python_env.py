@@ -74,6 +74,7 @@ def run(path: str, state: str, user: str, **contents: Any) -> dict[str, Any]:
         return {"changed": True}
     if state == "extended":
         environment.extend(contents["extensions"])
+        environment.check_imports(["torch"], contents["variables"])  # or the next build would get the blame
         return {"changed": True}
     return {"changed": environment.finish(contents["extensions"], contents["imports"], contents["variables"])}
 

@@ -76,6 +76,13 @@ class Environment:
             with places.acting_as(self._uid):
                 _date_headers_alike(Path(self.tree))
 
+    def check_imports(self, imports: Sequence[str], variables: Mapping[str, str]) -> None:
+        with tempfile.TemporaryDirectory() as home:  # Keras writes its settings there
+            shutil.chown(home, self.user or build_user())
+            names = ", ".join(imports)
+            command = [f"{self.tree}/bin/python", "-I", "-B", "-c", f"import {names}"]
+            self._run(f"Importing {names}", command, {**variables, "HOME": home}, self.user or build_user())
+
     def finish(self, extensions: Sequence[str], imports: Sequence[str], variables: Mapping[str, str]) -> bool:
         """Add the wheels in the folders `extensions`, and seal the environment if it can import `imports`."""
         tree, python = self.tree, f"{self.tree}/bin/python"
@@ -86,11 +93,7 @@ class Environment:
         # versions of Python, so failures are expected.
         compile_all = [python, "-I", "-m", "compileall", "-qq", "-j0", "-x", "/(tests|testing/_internal)/"]
         commands.run([*compile_all, f"{tree}/lib"], user=self.user)
-        with tempfile.TemporaryDirectory() as home:  # Keras writes its settings there
-            shutil.chown(home, self.user or build_user())
-            names = ", ".join(imports)
-            command = [python, "-I", "-B", "-c", f"import {names}"]
-            self._run(f"Importing {names}", command, {**variables, "HOME": home}, self.user or build_user())
+        self.check_imports(imports, variables)
         with places.acting_as(self._uid):
             native = [file for name in _WATCHED for file in Path(tree).glob(f"lib/*/site-packages/{name}/**/*.so*")]
             trees.seal(tree, [Path(python), Path(tree, "pyvenv.cfg"), *native])

@@ -59,7 +59,7 @@
       loop: "{{ __pipeline_own.frameworks.install }}"
       loop_control: *by_name
 
-    - name: Add it to the Python environment
+    - name: Add it to the Python environment, and import it
       rankzero.stack.python_env:
         environment: "{{ __pipeline_own.environment }}"
         origin: "{{ __pipeline_own.origin }}"

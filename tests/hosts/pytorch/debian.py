@@ -14,12 +14,14 @@ apt-get install --yes --no-install-recommends ccache lld mold python3-venv libpn
 apt-get clean
 """
 _CLANG = "apt-get install --yes --no-install-recommends clang-19; apt-get clean"
-# The two edits take back what Debian changed for libraries in /usr/lib, which a wheel has no use for.
+# Two edits take back what Debian changed for libraries in /usr/lib, which a wheel has no use for. The third turns
+# off RPC, without which this release cannot be imported if TensorPipe is left out.
 _UNPACK = """
 cd /tmp; apt-get source pytorch; cd pytorch-2.6.0*
 (cd torch/csrc/jit/serialization; flatc --cpp --gen-mutable --scoped-enums mobile_bytecode.fbs)
 sed -i '/^option(HAVE_SOVERSION/s/ON)/OFF)/' CMakeLists.txt
 sed -i 's/^set(CMAKE_INSTALL_RPATH "")/set(CMAKE_INSTALL_RPATH "$ORIGIN")/' cmake/Dependencies.cmake
+sed -i 's/return hasattr(torch._C, "_rpc_init")/return False/' torch/distributed/rpc/__init__.py
 cp -a . /tree
 """
 _LEFT_OUT = "GLOO TENSORPIPE KINETO MKLDNN FBGEMM NNPACK XNNPACK PYTORCH_QNNPACK ITT OPENMP"
