@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
 
 from ..fixes import Edit
@@ -60,9 +61,11 @@ def force_awareness(shop: Workshop, tree: Path) -> None:
     (shop.work / "probe.c").write_text(_PROBE)
     shop.run(f"{mpi}/bin/mpicc", "-std=gnu11", "-o", "probe", "probe.c", "-ldl")
     try:
-        shop.run("timeout", "120", f"{mpi}/bin/mpiexec", "-n", "2", "./probe")
+        # The crash is shown after our verdict, so that it is not taken for the log's first error.
+        shop.run("sh", "-c", f"timeout 120 {mpi}/bin/mpiexec -n 2 ./probe >probe.log 2>&1")
     except BuildError:
-        raise BuildError("the MPI did not sum a buffer in GPU memory, so the check is not forced") from None
+        said = os.fsdecode((shop.work / "probe.log").read_bytes())
+        raise BuildError(f"the MPI did not sum a buffer in GPU memory, so the check is not forced\n{said}") from None
     apply(edits(tree, shop.package.version), tree)
 
 
