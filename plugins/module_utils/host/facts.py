@@ -109,7 +109,8 @@ def gather(settings: Mapping[str, Any], present: Collection[str], connecting_use
         "building": job.known(prefix),
         "cached": {
             escape(os.path.realpath(entry.path)): entry.soname
-            for entry in cache.entries()
+            # Of a file's names, the one with a version counts: a purge may take the other and leave the file.
+            for entry in sorted(cache.entries(), key=lambda entry: len(entry.soname))
             if entry.soname.startswith(_FAMILIES)
         },
         "scan": find_copies(present_user, prefix, settings["purge_paths"]).to_dict(),

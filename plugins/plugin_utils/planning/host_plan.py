@@ -124,6 +124,8 @@ class HostPlan:
             # A copy that stays keeps its place in the loader cache. Ours wins over it through RPATH and env.sh alone.
             not_in_cache |= {soname for path, soname in host.facts["cached"].items() if path in purge.remaining_paths}
             not_in_cache |= set(generation.own_libraries(stack) if host.settings["conflicts"] == "shadow" else ())
+        if any(soname.startswith(("libmpi.so", "libmpich.so")) for soname in not_in_cache):
+            not_in_cache.add("libmpi.so")  # whether or not that copy still has the link
         folders = [*self.host.facts["aws_libraries"], *stack.module_libraries]
         if stack.mpi.recipe == "hpcx" and self.host.fabric == INFINIBAND:
             folders.insert(0, f"{stack.prefix}/current/mpi/nccl/lib")  # on EFA, it would hide AWS's plugin
