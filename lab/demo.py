@@ -25,7 +25,7 @@ def announce(quick: bool) -> None:
     more = (
         "" if quick else ";\n               build tools, PyTorch's CPU wheel, and the sources of protobuf and Horovod"
     )
-    print(_ANNOUNCEMENT.format(minutes=4 if quick else 15, megabytes=300 if quick else 600, packages=system, more=more))
+    print(_ANNOUNCEMENT.format(minutes=4 if quick else 20, megabytes=300 if quick else 600, packages=system, more=more))
 
 
 def run(quick: bool) -> None:
