@@ -12,5 +12,6 @@ mpi_cluster:
       # rankzero_slots: 4  # ranks on this host
   vars:
     ansible_user: ubuntu  # root, or a user with sudo
+    ansible_python_interpreter: /usr/bin/python3
     # rankzero_user: trainer  # who starts jobs, if not the connecting user
     # rankzero_components: [protobuf, horovod, pytorch_mpi]  # [] is MPI alone

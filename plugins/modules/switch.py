@@ -72,7 +72,7 @@ EXAMPLES = r"""
   rankzero.stack.switch:
     removals:
       - {manager: nobody, paths: [/usr/local/mpi]}
-      - {manager: dpkg, packages: [openmpi-bin]}
+      - {manager: dpkg, packages: [libopenmpi-dev, openmpi-bin]}
     entries:
       - {kind: file, path: /etc/ld.so.conf.d/000-rankzero.conf, content: "/opt/rankzero/current/lib\n"}
 """
