@@ -6,7 +6,7 @@ from __future__ import annotations
 from typing import Any
 
 from ..module_utils.errors import Refusal
-from ..module_utils.listing import some
+from ..module_utils.phrases import some
 from ..plugin_utils.action import Action, plain
 from ..plugin_utils.planning import fleet
 

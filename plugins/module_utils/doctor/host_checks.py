@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from ..paths import unescape
+from ..phrases import some
 from ..scan.disk import lineage
 from ..stack import built_for
 from . import archives
@@ -16,7 +17,6 @@ from .model import ERROR, NOTE, WARNING, Context, Finding
 _COMMAND = re.compile(r"mpi(cc|cxx|c\+\+|f90|fort|exec|run)|orted|prted|hydra_pmi_proxy|protoc")
 _LIBRARY = re.compile(r"lib(mpi|mpich|open-pal|open-rte|protobuf|protobuf-lite|protoc)\.so[.\d]*")
 _FOLDER = re.compile(r"(?<![a-z])(open|o)?mpi|hpcx|protobuf", re.IGNORECASE)
-_MOST_SHOWN = 3
 
 
 def check(host: Host, sessions: Sequence[Context]) -> Iterator[Finding]:
@@ -132,4 +132,4 @@ def _unseen(host: Host) -> Iterator[Finding]:
 
 
 def _few(items: Sequence[str]) -> str:
-    return "; ".join([*items[:_MOST_SHOWN], *(["and more"] if items[_MOST_SHOWN:] else [])])
+    return some(items, 3, "; ")

@@ -10,6 +10,7 @@ from typing import Any
 from .. import commands
 from ..errors import Refusal
 from ..paths import within
+from ..phrases import one_line
 
 _REMEDY = "Set rankzero_python_env to the folder of a virtual or conda environment that is on every host."
 _DESCRIBE = r"""
@@ -52,7 +53,7 @@ def describe(path: str, user: str, prefix: str) -> dict[str, Any]:
     interpreter = f"{path}/bin/python"
     done = commands.run(["timeout", "60", interpreter, "-I", "-B", "-c", _DESCRIBE, prefix], user=user)
     if done.returncode:
-        cause = " ".join(done.stderr.split())[-400:] or "It did not answer within a minute."
+        cause = one_line(done.stderr, 400) or "It did not answer within a minute."
         raise Refusal(f"{user} cannot run {interpreter}.", cause, f"It has to be Python 3.9 or later. {_REMEDY}")
     found = json.loads(done.stdout.splitlines()[-1])
     if within(os.path.realpath(interpreter), os.path.realpath(prefix)):

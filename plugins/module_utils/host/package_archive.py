@@ -17,7 +17,7 @@ from .. import commands, digests
 from ..errors import Refusal
 from ..journal import dpkg
 from ..journal.steps import call
-from ..listing import some
+from ..phrases import one_line, some
 
 _NO_CACHE = {"Dir::Cache::pkgcache": "", "Dir::Cache::srcpkgcache": ""}
 
@@ -34,7 +34,7 @@ def download(names: Sequence[str], destination: str) -> list[str]:
             steps = [["dnf", "download", "--resolve", "--alldeps", f"--destdir={folder}/files", *names]]
         for step in steps:
             if (done := commands.run(step)).returncode:
-                cause = " ".join(done.stderr.split())[-1000:]
+                cause = one_line(done.stderr, 1000)
                 remedy = "Write the lock with a host that reaches its distribution's archive."
                 raise Refusal(f"{some(names)} could not be downloaded for the store.", cause, remedy)
         files = sorted(file for file in folder.glob("files/*") if file.suffix in (".deb", ".rpm"))

@@ -11,6 +11,7 @@ from collections.abc import Mapping, Sequence
 from .. import commands
 from ..build import job
 from ..errors import Refusal
+from ..phrases import one_line
 
 # Modules are loaded after a purge, so that those which every login gets do not count.
 _LOAD = """
@@ -33,7 +34,7 @@ def module_environment(user: str, modules: Sequence[str]) -> dict[str, str]:
     if done.returncode or before == after:
         raise Refusal(
             f"The environment modules {', '.join(modules)} cannot be loaded.",
-            " ".join(done.stderr.split())[-400:] or "Loading them changes nothing.",
+            one_line(done.stderr, 400) or "Loading them changes nothing.",
             f"Run `module avail` as {user}, and correct rankzero_build_modules.",
         )
     added = {}

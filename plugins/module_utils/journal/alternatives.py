@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypedDict
 
-from ..listing import some
+from ..phrases import some
 from . import dpkg
 from .steps import Blocked, Step, call
 from .store import Record

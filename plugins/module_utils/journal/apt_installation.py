@@ -13,7 +13,7 @@ from urllib.parse import unquote
 
 from .. import commands
 from ..errors import Refusal
-from ..listing import some
+from ..phrases import one_line, some
 from . import debs, dpkg, places, transfer
 from .dpkg_removal import remove
 from .moves import Displacement
@@ -101,7 +101,7 @@ class AptInstallation(Step):
     def _downgrade(self, upgrades: list[dpkg.Package], record: Record) -> None:
         saved = {package.key: self.upgraded[package.key] for package in upgrades}
         if saved and (complaints := debs.install(saved, record.slot)):
-            raise failure("dpkg", complaints) if is_disk_full(complaints) else Blocked(" ".join(complaints.split()))
+            raise failure("dpkg", complaints) if is_disk_full(complaints) else Blocked(one_line(complaints))
         for package in dpkg.named(self.upgraded, dpkg.packages()):
             if package.version == self.upgraded[package.key]["version"]:
                 debs.finish(self.upgraded[package.key])
@@ -125,7 +125,7 @@ def plan(names: list[str], source: list[str]) -> AptInstallation:
                 raise failure("apt-get", done.stderr)
             raise Refusal(
                 f"apt cannot install {some(names)} without removing anything.",
-                " ".join((update.stderr + done.stdout[-600:] + done.stderr).split())[-1500:],
+                one_line(update.stderr + done.stdout[-600:] + done.stderr, 1500),
                 "Write the lock anew on a host that is as up to date as this one."
                 if source
                 else "Check the host's apt sources and network, or install these packages yourself.",

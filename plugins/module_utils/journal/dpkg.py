@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 from .. import commands
 from ..errors import Refusal
-from ..listing import some
+from ..phrases import some
 from .steps import call
 
 FOLDER = "/var/lib/dpkg"

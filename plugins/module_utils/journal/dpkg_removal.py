@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from ..errors import Refusal
-from ..listing import some
+from ..phrases import one_line, some
 from . import debs, dpkg, places, transfer
 from .steps import Blocked, Step, call, failure, is_disk_full
 from .store import Record
@@ -60,7 +60,7 @@ class DpkgRemoval(Step):
                 raise failure("dpkg", complaints)
             if failed := self._unconfigured(absent):
                 remove(failed)
-                problems.update(dict.fromkeys(failed, " ".join(complaints.split())[:1000]))
+                problems.update(dict.fromkeys(failed, one_line(complaints)[:1000]))
         else:
             dpkg.run("--configure", "--pending")  # the triggers of an interrupted run
         back = dpkg.named((key for key in self.packages if key not in problems), dpkg.packages())
@@ -118,7 +118,7 @@ def plan(names: Iterable[str]) -> DpkgRemoval | None:
     if trial.returncode:
         raise Refusal(
             f"dpkg will not remove {some([package.name for package in targets])}.",
-            " ".join(trial.stderr.split())[:1000],
+            one_line(trial.stderr)[:1000],
             "Run the playbook again, so that it plans from what is installed now.",
         )
     needed = {other.key for one in targets for group in one.needs for other in dpkg.providers(group, known.values())}

@@ -16,7 +16,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ..errors import Refusal
-from ..listing import some
+from ..phrases import some
 from . import blocks, places, transfer
 from .moves import set_aside
 from .steps import Blocked, Step

@@ -16,8 +16,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from ..errors import Refusal
-from ..listing import some
 from ..paths import within
+from ..phrases import some
 from . import moves, places, transfer
 from .steps import Blocked
 from .store import Record

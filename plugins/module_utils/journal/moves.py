@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 
 from ..changes import identity
 from ..errors import Refusal
-from ..listing import some
 from ..paths import nearest
+from ..phrases import some
 from . import places, transfer
 from .steps import Blocked, Step
 from .store import DONE, FOLDER, Journal, Record, write

@@ -8,8 +8,8 @@ import os
 from collections.abc import Iterator
 
 from ..errors import Refusal
-from ..listing import some
 from ..paths import escape
+from ..phrases import some
 from ..scan import running
 from . import linker
 from .accounts import Account

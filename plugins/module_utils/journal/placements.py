@@ -10,7 +10,7 @@ import stat
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from ..listing import some
+from ..phrases import some
 from . import places, transfer
 from .moves import set_aside
 from .steps import Blocked, Step

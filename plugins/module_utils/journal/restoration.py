@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from dataclasses import dataclass, field
 
-from ..listing import some
+from ..phrases import some
 from . import linker, operation
 from .placements import Tree
 from .steps import Blocked

@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 
 from .. import commands
 from ..errors import Refusal
-from ..listing import some
+from ..phrases import one_line, some
 from . import moves, places, transfer
 from .steps import Blocked, Step, call
 from .store import Record, write
@@ -79,7 +79,7 @@ class RpmRemoval(moves.Move):
             with open(f"{record.slot}/{label}.header", "rb") as file:
                 call(["rpmdb", "--importdb"], stdin=os.fsdecode(file.read()))
         check = commands.run(["rpm", "--verify", "--nofiles", "--noscripts", *self.packages])
-        return [" ".join(check.stdout.split())] if check.returncode else []
+        return [one_line(check.stdout)] if check.returncode else []
 
 
 @dataclass
@@ -116,7 +116,7 @@ class DnfInstallation(Step):
             wants = [line.split()[0] for line in trial.stderr.splitlines() if " is needed by " in line]
             providers = commands.run(["rpm", "--query", "--whatprovides", *wants]).stdout.split() if wants else []
             if not (needed := [label for label in leaving if label in providers]):
-                raise Blocked(" ".join(trial.stderr.split()))
+                raise Blocked(one_line(trial.stderr))
             remarks.append(f"{some(needed)} stays installed: something installed since needs it")
             leaving = [label for label in leaving if label not in needed]
         if leaving:
@@ -145,7 +145,7 @@ def plan_removal(names: Iterable[str]) -> RpmRemoval | None:
     if (trial := commands.run(["rpm", "--erase", "--test", *(one.label for one in targets)])).returncode:
         raise Refusal(
             f"rpm will not remove {some([one.name for one in targets])}.",
-            " ".join(trial.stderr.split())[:1000],
+            one_line(trial.stderr)[:1000],
             "Run the playbook again, so that it plans from what is installed now.",
         )
     own = {path for one in targets for path in one.paths()}

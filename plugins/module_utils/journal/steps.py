@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 from .. import commands
 from ..errors import Refusal
+from ..phrases import one_line
 
 if TYPE_CHECKING:
     from .store import Record
@@ -68,7 +69,7 @@ def call(command: Sequence[str], *, env: Mapping[str, str] | None = None, stdin:
 
 
 def failure(program: str, output: str) -> Refusal:
-    cause = " ".join(output.split())[-1500:] or "It was killed, or said nothing."
+    cause = one_line(output, 1500) or "It was killed, or said nothing."
     if is_disk_full(output):
         return Refusal(f"{program} ran out of disk space.", cause, FREE_SPACE)
     return Refusal(f"{program} failed.", cause, "Correct that, then run the same playbook again.")

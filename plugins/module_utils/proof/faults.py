@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from ..errors import Refusal
-from ..listing import some
+from ..phrases import some
 from . import agent
 from .clusters import Cluster
 from .remote import Call, Unanswered

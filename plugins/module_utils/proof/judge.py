@@ -12,8 +12,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ..errors import Refusal
-from ..listing import some
 from ..paths import within
+from ..phrases import some
 
 _LINE = re.compile(r"(?m)^RANK\t(\d+)\t(\d+)\t(\S+)\t([^\t\n]*)(.*)$")
 _LARGEST_ERROR = 1e-4  # float32 sums in another order differ by about 1e-7

@@ -8,8 +8,8 @@ from typing import Any, NoReturn
 
 from ..errors import Refusal
 from ..host import accounts
-from ..listing import some
 from ..logs.diagnosis import diagnose_text
+from ..phrases import some
 from ..stack import receipt, sessions
 from . import clusters, faults, judge, pairs, preflight, table, transport
 from .runner import Outcome, Runner

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from .transport import speed
+from ..phrases import speed
 
 _LINE = re.compile(r"(?m)^PAIR (\d+) (\d+) (\S+) (\S+)$")
 _FACTOR = 3

@@ -12,6 +12,7 @@ from collections.abc import Callable
 from typing import IO, Any, cast
 
 from .. import commands
+from ..phrases import one_line
 from .clusters import Cluster
 
 _PYTHON = ("/usr/bin/python3", "-I", "-c", "import json, sys; exec(json.loads(sys.stdin.readline()))")
@@ -51,7 +52,7 @@ class Call:
                 return json.loads(line[len(word) :])
         self._process.wait()
         self._errors.seek(0)
-        raise Unanswered(" ".join(os.fsdecode(self._errors.read()).split())[-500:] or "It did not answer.")
+        raise Unanswered(one_line(os.fsdecode(self._errors.read()), 500) or "It did not answer.")
 
     def result(self) -> Any:
         found = self.receive("RESULT")

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from ..errors import Refusal
 from ..host.hardware import EFA, INFINIBAND
-from ..listing import some
+from ..phrases import some
 from .judge import Rank
 
 FABRICS = {EFA: "EFA", INFINIBAND: "InfiniBand"}
@@ -56,10 +56,6 @@ def refuse_fallback(title: str, library: str, transport: Transport, fabrics: Map
             f"{advice}. Or accept it with rankzero_allow_tcp: true.",
             some(fallen),
         )
-
-
-def speed(bytes_per_second: float) -> str:
-    return f"{bytes_per_second / 1e9:.1f} GB/s" if bytes_per_second >= 1e9 else f"{bytes_per_second / 1e6:.0f} MB/s"
 
 
 def _way(ranks: Sequence[Rank], payload: int, hosts: int) -> tuple[str, list[str]]:

@@ -16,6 +16,7 @@ from typing import Any
 from .. import commands, shells
 from ..errors import Refusal
 from ..journal import places, preparation
+from ..phrases import one_line
 
 _DEFAULT_PYTHON = "3.10"  # the one series that suits every PyTorch from 1.12 to 2.14
 _PROGRAMS = ("conda", "mamba", "micromamba")
@@ -77,7 +78,7 @@ class Environment:
             variables["CONDA_REGISTER_ENVS"] = "false"
             command = [self.program, "create", "--yes", "--quiet", "--copy", "--prefix", self.path]
             done = commands.run([*command, f"python={self.python}", *packages], user=self.user, env=variables)
-        output = " ".join(f"{done.stdout} {done.stderr}".split())[-800:]
+        output = one_line(f"{done.stdout} {done.stderr}", 800)
         return f"It ended with status {done.returncode}: {output}" if done.returncode else ""
 
 

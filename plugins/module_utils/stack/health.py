@@ -11,8 +11,8 @@ from typing import Any
 from .. import digests, shells
 from ..errors import Refusal
 from ..host import disks, network
-from ..listing import some
 from ..paths import within
+from ..phrases import some
 from ..scan.disk import Disk
 from . import built_for, linkage, receipt, sessions, trees
 

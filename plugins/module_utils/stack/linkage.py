@@ -9,9 +9,9 @@ from typing import Any
 
 from .. import elf
 from ..errors import Refusal
-from ..listing import some
 from ..loader import rules, trace
 from ..paths import escape, within
+from ..phrases import some
 from . import trees
 
 _FAMILIES = {"mpi": ("libmpi.so*", "libmpich.so*"), "protobuf": ("libprotobuf*.so*", "libprotoc.so*")}

@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from typing import Any
 
 from ...module_utils.doctor.model import SEVERITIES, Finding, Software
-from ...module_utils.listing import some
+from ...module_utils.phrases import printable, some
 from ...module_utils.shells import SSH_COMMAND
 from ..report.of_run import mark_differences
 from . import comparison
 from .comparison import Examination
-
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
 def not_examined(finding: Finding) -> dict[str, Any]:
@@ -58,9 +55,7 @@ def lines(report: Mapping[str, Any]) -> list[str]:
         text += [f"{severity.upper()} {some(hosts)}: {problem}", *rest, ""]
     counts = [_count(sum(key[0] == severity for key in findings), severity) for severity in SEVERITIES[:2]]
     text.append(f"{_count(len(report['hosts']), 'host')}: {', '.join(counts)}.")
-    return [
-        _CONTROL.sub(lambda found: repr(found[0])[1:-1], line) for line in text
-    ]  # a file's name is no terminal code
+    return list(map(printable, text))
 
 
 def _components(examination: Examination) -> dict[str, str]:

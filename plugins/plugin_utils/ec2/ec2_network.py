@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from ipaddress import IPv4Address, IPv4Network
 from typing import Any
 
-from ...module_utils.listing import some
+from ...module_utils.phrases import some
 
 Ports = tuple[int, int]
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from ...module_utils import digests
 from ...module_utils.errors import Refusal
-from ...module_utils.listing import some
+from ...module_utils.phrases import some
 from ..variables import settings as variables
 from ..variables.settings import Settings
 from ..versions import compatibility, frameworks

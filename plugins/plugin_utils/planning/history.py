@@ -8,7 +8,7 @@ from typing import Any
 
 from ...module_utils import digests
 from ...module_utils.errors import Refusal
-from ...module_utils.listing import some
+from ...module_utils.phrases import some
 from ..variables.settings import of_the_stack
 
 Receipt = Mapping[str, Any]

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
-from ...module_utils.listing import some
+from ...module_utils.phrases import some
 from ..cluster import job_user
 from ..versions import compatibility
 from .host_plan import HostPlan

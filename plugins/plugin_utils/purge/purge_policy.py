@@ -8,8 +8,8 @@ from typing import Any
 
 from ...module_utils.changes import Removal
 from ...module_utils.errors import Refusal
-from ...module_utils.listing import some
 from ...module_utils.paths import within
+from ...module_utils.phrases import printable, some
 from ...module_utils.scan.model import Copy, Part, Scan
 from ...module_utils.scan.signatures import AWS_FOLDER, PROTOBUF
 from .purge_graph import removable, supporters
@@ -50,8 +50,7 @@ class Decision:
         title = " ".join(filter(None, [_TITLES[copy.kind], copy.version, copy.vendor and f"[{copy.vendor}]"]))
         owner = "no package" if copy.owner == "nobody" else copy.owner
         names = _listing(part.paths[0] if part.follows else part.name for part in self.parts)
-        line = f"{self.action} {title} in {copy.prefix} ({owner}: {names}): {self.reason}"
-        return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in line)
+        return printable(f"{self.action} {title} in {copy.prefix} ({owner}: {names}): {self.reason}")
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...module_utils.errors import Refusal
-from ...module_utils.listing import some
+from ...module_utils.phrases import some
 
 _PROBLEM = "pip could not download what the stack needs."
 _REMEDY = "Check the versions that you set, and that `pip download` works on the controller."

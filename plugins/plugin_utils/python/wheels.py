@@ -14,7 +14,7 @@ from ansible.module_utils.urls import open_url
 
 from ...module_utils import digests
 from ...module_utils.errors import Refusal
-from ...module_utils.listing import some
+from ...module_utils.phrases import some
 from ..storage.depot import Depot
 from ..storage.store import Store
 from ..versions import catalog, compatibility

@@ -10,7 +10,7 @@ from typing import Any
 
 import jinja2
 
-from ...module_utils.proof.transport import speed
+from ...module_utils.phrases import speed
 
 MOST_MAPPED = 128  # hosts in a heat map
 _SHADES = 6

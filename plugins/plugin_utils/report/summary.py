@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
-from ...module_utils.listing import some
-from ...module_utils.proof import pairs, transport
+from ...module_utils.phrases import some, speed
+from ...module_utils.proof import pairs
 from ..planning.plan_text import versions
 
 _MOST_PURGED = 8
@@ -17,7 +17,7 @@ def lines(report: Mapping[str, Any]) -> list[str]:
     text = [f"Stack: {versions(report['versions'])}"] if report["versions"] else []
     text += _purged(report["hosts"])
     for proof in report["proofs"]:
-        way = f"{proof['library']} over {proof['transport']} at {transport.speed(proof['bytes_per_second'])}"
+        way = f"{proof['library']} over {proof['transport']} at {speed(proof['bytes_per_second'])}"
         text += [f"  {proof['title']}: {', '.join(proof['facts'])}", f"    {proof['devices']}; {way}"]
     text += pairs.describe(report["pairs"]) if report["pairs"] else []
     result = [f"Result: {report['result']}."]

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ...module_utils.errors import Refusal
-from ...module_utils.listing import some
+from ...module_utils.phrases import some
 from ..planning.fleet import Host
 from ..variables.settings import wants_python
 from ..versions import catalog_cuda, compatibility, frameworks, version_choice

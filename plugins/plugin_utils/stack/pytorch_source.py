@@ -15,7 +15,7 @@ import tomllib
 from ...module_utils import digests
 from ...module_utils.build import pytorch_tree
 from ...module_utils.errors import Refusal
-from ...module_utils.listing import some
+from ...module_utils.phrases import some
 from ..pep440 import Requirement
 from ..planning.fleet import Host
 from ..storage import checkouts, origins

@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ...module_utils.errors import Refusal
+from ...module_utils.phrases import one_line
 
 GIT = "git+"
 LARGEST_TREE = 16 << 30
@@ -95,7 +96,7 @@ def _git(folder: Path, *arguments: str) -> str:
     quiet = {**os.environ, "GIT_TERMINAL_PROMPT": "0"}
     done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, env=quiet, check=False)
     if done.returncode:
-        cause = " ".join(os.fsdecode(done.stderr).split())[-600:]
+        cause = one_line(os.fsdecode(done.stderr), 600)
         remedy = "Check that git works there as this user. A ref is a branch, a tag, or all 40 digits of a commit."
         raise Refusal(f"git {arguments[0]} failed.", cause, remedy, "localhost")
     return os.fsdecode(done.stdout)

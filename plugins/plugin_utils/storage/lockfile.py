@@ -9,7 +9,7 @@ from typing import Any
 
 from ...module_utils import digests, formats
 from ...module_utils.errors import Refusal
-from ...module_utils.listing import some
+from ...module_utils.phrases import some
 from ..variables.settings import OF_THE_STACK, VARIABLES, Settings, given, of_the_stack
 from . import origins
 from .store import Store, artifact_name
