@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+
+from ..releases import numbers
 
 
 @dataclass(frozen=True)
@@ -26,13 +27,9 @@ class Fix:
     edits: Sequence[Edit]
 
     def is_for(self, versions: Mapping[str, str]) -> bool:
-        found = _numbers(versions.get(self.subject, ""))
-        return bool(found) and _numbers(self.since) <= found and not (self.before and _numbers(self.before) <= found)
+        found = numbers(versions.get(self.subject, ""))
+        return bool(found) and numbers(self.since) <= found and not (self.before and numbers(self.before) <= found)
 
 
 def edits_for(fixes: Iterable[Fix], versions: Mapping[str, str]) -> list[Edit]:
     return [edit for fix in fixes if fix.is_for(versions) for edit in fix.edits]
-
-
-def _numbers(version: str) -> list[int]:
-    return [int(part) for part in re.findall(r"\d+", version)[:3]]

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from .. import titles
+
 ERROR, WARNING, NOTE = "error", "warning", "note"
 SEVERITIES = (ERROR, WARNING, NOTE)
 
 LAUNCHER, COMPILER, LIBRARY, PROTOC, HEADERS = "launcher", "compiler", "library", "protoc", "headers"
 PRELOAD, CACHE, DEFAULT, CONDA = "preload", "cache", "default", "conda"
 
-_NAMES = {"openmpi": "Open MPI", "mpich": "MPICH", "mpi": "an MPI", "protobuf": "protobuf"}
+_VAGUE = {"mpi": "an MPI", "": "unknown"}
 
 
 @dataclass(frozen=True)
@@ -22,7 +24,7 @@ class Software:
     owner: str = ""
 
     def __str__(self) -> str:
-        return f"{_NAMES.get(self.kind, 'unknown')} {self.version}".strip()
+        return titles.named(_VAGUE.get(self.kind, self.kind), self.version)
 
     def differs(self, other: Software) -> bool:
         """What is unknown is never held against a host."""

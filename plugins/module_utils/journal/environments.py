@@ -18,6 +18,7 @@ from dataclasses import dataclass, field
 from ..errors import Refusal
 from ..paths import within
 from ..phrases import some
+from ..releases import pip_name
 from . import moves, places, transfer
 from .steps import Blocked
 from .store import Record
@@ -104,7 +105,7 @@ def _records(manager: str, root: str) -> dict[str, str]:
 
 
 def _normal(manager: str, name: str) -> str:
-    return name if manager == "conda" else re.sub(r"[-_.]+", "-", name).lower()
+    return name if manager == "conda" else pip_name(name)
 
 
 def _read(manager: str, listing: str) -> tuple[list[str], list[str], os.stat_result]:

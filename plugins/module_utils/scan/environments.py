@@ -10,6 +10,7 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from ..paths import within
+from ..releases import pip_name
 from .disk import Disk
 from .packages import Package
 
@@ -102,7 +103,7 @@ class Pip:
     def _records(self) -> dict[str, str]:
         """Python packages from conda, apt and dnf come with such records too, but are not pip's to remove."""
         return {
-            _normalise(folder.partition("-")[0]): f"{self.root}/{folder}"
+            pip_name(folder.partition("-")[0]): f"{self.root}/{folder}"
             for folder in self._disk.names(self.root)
             if folder.endswith(".dist-info")
             and self._disk.read(f"{self.root}/{folder}/INSTALLER").strip() not in (b"conda", b"rpm", b"debian")
@@ -122,7 +123,7 @@ class Pip:
 
     def _needs(self, record: str) -> list[str]:
         headers = self._disk.read(f"{record}/METADATA").partition(b"\n\n")[0]
-        return [_normalise(name) for name in _REQUIREMENT.findall(os.fsdecode(headers))]
+        return [pip_name(name) for name in _REQUIREMENT.findall(os.fsdecode(headers))]
 
     def _lines(self, name: str, containing: bytes = b"") -> list[bytes]:
         record = self._disk.read(f"{self._records[name]}/RECORD")
@@ -138,7 +139,3 @@ class Pip:
 
 def _names(specifications: Iterable[str]) -> list[str]:
     return [found[0] for text in specifications if (found := _NAME.match(text.strip().rpartition("::")[2]))]
-
-
-def _normalise(name: str) -> str:
-    return re.sub(r"[-_.]+", "-", name).lower()

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 
 from .. import elf
 from ..paths import within
+from ..releases import series
 from . import signatures
 from .disk import Disk, lineage
 from .identify import LIBRARY, TEXT, Evidence, is_twin
@@ -115,7 +116,7 @@ def _group(unowned: Iterable[Evidence]) -> list[_Stray]:
 
 def _distinction(evidence: Evidence) -> str:
     if evidence.kind == PROTOBUF:
-        return ".".join(evidence.version.split(".")[:2])
+        return series(evidence.version)
     return "" if evidence.kind == OTHER_MPI else evidence.kind
 
 

@@ -9,11 +9,12 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from .. import titles
+from ..releases import numbers
 from ..scan.disk import Disk
 
 RECORD = "rankzero.json"  # in the dist-info folder of each extension that the stack compiles
 MODULES = {"pytorch": "torch", "tensorflow": "tensorflow", "mxnet": "mxnet"}
-_TITLES = {"pytorch": "PyTorch", "tensorflow": "TensorFlow", "mxnet": "MXNet"}
 _INFO = re.compile(r"(.+?)-(.+)\.dist-info")
 _PIN = re.compile(rb"(?m)^Requires-Dist: *torch *\(?==([\w.+]+)\)? *\r?$")
 _EXTENSION = re.compile(rb"\.so[.\d]*,")
@@ -28,7 +29,7 @@ class Mismatch:
     found: str
 
     def __str__(self) -> str:
-        title = _TITLES[self.framework]
+        title = titles.title(self.framework)
         return f"{self.extension} was built for {title} {self.built_for}, but {title} is {self.found}."
 
 
@@ -71,6 +72,6 @@ def _wanted(disk: Disk, site: str, name: str, info: str) -> Iterator[tuple[str, 
 
 def _differ(one: str, other: str) -> bool:
     """A build such as +cpu counts only if both name one: PyPI's metadata leaves it out."""
-    (release, __, build), (other_release, __, other_build) = one.partition("+"), other.partition("+")
-    numbers, other_numbers = (re.findall(r"\d+", each)[:3] for each in (release, other_release))
-    return any(map(str.__ne__, numbers, other_numbers)) or bool(build and other_build and build != other_build)
+    build, other_build = one.partition("+")[2], other.partition("+")[2]
+    other_release = any(map(int.__ne__, numbers(one)[:3], numbers(other)))
+    return other_release or bool(build and other_build and build != other_build)

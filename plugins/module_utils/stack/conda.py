@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from .. import commands, shells
+from .. import commands, releases, shells
 from ..errors import Refusal
 from ..journal import places, preparation
 from ..phrases import one_line
@@ -50,7 +50,7 @@ class Environment:
 
     def foreseen(self) -> dict[str, Any]:
         """As host/own_python.py will describe it, so that a plan can refuse before anything is made."""
-        series = ".".join(self.python.split(".")[:2])
+        series = releases.series(self.python)
         site = f"{self.path}/lib/python{series}/site-packages"
         places = {"path": self.path, "interpreter": f"{self.path}/bin/python", "site": site, "sites": [site]}
         return {**places, "python": series, "has_headers": True, "packages": {}, "cuda": ""}

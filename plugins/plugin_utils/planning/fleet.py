@@ -8,12 +8,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ...module_utils import digests
+from ...module_utils import digests, titles
 from ...module_utils.errors import Refusal
 from ...module_utils.phrases import some
 from ..variables import settings as variables
 from ..variables.settings import Settings
-from ..versions import compatibility, frameworks
+from ..versions import frameworks
 
 
 @dataclass(frozen=True)
@@ -110,7 +110,7 @@ def check_alike(fleet: Sequence[Host]) -> None:
                 frameworks.present_version(each.facts["platform"]["own_python"], name) for each in (host, first)
             )
             if own != theirs:
-                cause = f"{compatibility.title(name)} is {own or 'missing'}, and {theirs or 'missing'} on {first.name}."
+                cause = f"{titles.title(name)} is {own or 'missing'}, and {theirs or 'missing'} on {first.name}."
                 remedy = "Install the same release on every host."
                 environment = host.settings["python_env"] or host.settings["conda_env"]
                 raise Refusal(f"{environment} differs between hosts.", cause, remedy, host.name)

@@ -9,6 +9,7 @@ from typing import Any
 from ...module_utils.errors import Refusal
 from ...module_utils.host import platforms
 from ...module_utils.host.hardware import INFINIBAND
+from ...module_utils.releases import numbers
 from ..cluster import outposts
 from ..cluster.membership import Member
 from ..purge import purge_policy
@@ -18,7 +19,6 @@ from ..stack.generation import Generation
 from ..stack.stack import Stack
 from ..storage import lockfile
 from ..variables.settings import REMEMBERED
-from ..versions.catalog import numbers
 from . import history, recall, share
 from .fleet import Host
 from .work import Work

@@ -6,9 +6,9 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
+from ...module_utils import titles
 from ...module_utils.phrases import some
 from ..cluster import job_user
-from ..versions import compatibility
 from .host_plan import HostPlan
 
 
@@ -21,7 +21,7 @@ def describe(plans: Sequence[HostPlan], absent: Sequence[str], report_only: bool
             f"not searched: {place}: {why}" for place, why in plan.host.facts["scan"]["skipped_places"].items()
         ]
         sections[tuple(decisions if report_only else (*_steps(plan), *decisions))].append(plan.host.name)
-    lines = [] if report_only else [f"Stack: {versions(plans[0].stack.versions)}"]
+    lines = [] if report_only else [f"Stack: {titles.listed(plans[0].stack.versions)}"]
     if any(each.name == "pytorch" for plan in plans for each in plan.work.to_build):
         lines.append("PyTorch is built from source, which takes hours on a small host.")
     if cuda := plans[0].stack.cuda:
@@ -42,7 +42,7 @@ def recalled(made: Mapping[str, Any], silent: Collection[str], rolls_back: bool)
     lines = [f"Members: {some((each['name'] for each in made['members']), 20)}"]
     if rolls_back:
         active = next(iter(made["hosts"].values()))["receipt"]
-        lines = [f"Back on {active['generation']}: {versions(active['versions'])}"]
+        lines = [f"Back on {active['generation']}: {titles.listed(active['versions'])}"]
         lines.append("Put the earlier variables or lock file back too, or the next run of site upgrades again.")
     reasons = {name: "it does not answer" if name in silent else "it left the inventory" for name in made["lost"]}
     return lines + [f"Lost: {name} ({reason})" for name, reason in reasons.items()]
@@ -63,7 +63,3 @@ def _steps(plan: HostPlan) -> list[str]:
     return (steps or ["nothing to build or install"]) + [f"leave the limit on locked memory: {obstacle}"] * bool(
         obstacle
     )
-
-
-def versions(chosen: Mapping[str, str]) -> str:
-    return ", ".join(compatibility.named(name, version) for name, version in sorted(chosen.items()))

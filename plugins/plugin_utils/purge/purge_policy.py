@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from ...module_utils import titles
 from ...module_utils.changes import Removal
 from ...module_utils.errors import Refusal
 from ...module_utils.paths import within
@@ -17,7 +18,6 @@ from .purge_paths import Selection
 
 PURGE, KEEP, SHADOW, REPORT = "purge", "keep", "shadow", "report"
 
-_TITLES = {"openmpi": "Open MPI", "mpich": "MPICH", "mpi": "MPI", PROTOBUF: "protobuf"}
 _MOST_NAMES = 8
 _NAME_IT = "name it in rankzero_purge_paths to remove it"
 
@@ -47,7 +47,7 @@ class Decision:
 
     def __str__(self) -> str:
         copy = self.copy
-        title = " ".join(filter(None, [_TITLES[copy.kind], copy.version, copy.vendor and f"[{copy.vendor}]"]))
+        title = " ".join(filter(None, [titles.title(copy.kind), copy.version, copy.vendor and f"[{copy.vendor}]"]))
         owner = "no package" if copy.owner == "nobody" else copy.owner
         names = _listing(part.paths[0] if part.follows else part.name for part in self.parts)
         return printable(f"{self.action} {title} in {copy.prefix} ({owner}: {names}): {self.reason}")

@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from ..pep440 import InvalidRequirement, Requirement, canonicalize_name
+from ...module_utils.releases import pip_name
+from ..pep440 import InvalidRequirement, Requirement
 from ..variables import values
 from ..variables.values import Unfit
 
@@ -35,7 +36,7 @@ class Wish:
 
 
 def wheel_name(name: str) -> str:
-    return canonicalize_name(name).replace("-", "_")
+    return pip_name(name).replace("-", "_")
 
 
 def read(value: Any) -> list[str]:

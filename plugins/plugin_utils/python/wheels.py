@@ -12,7 +12,7 @@ from urllib.error import URLError
 
 from ansible.module_utils.urls import open_url
 
-from ...module_utils import digests
+from ...module_utils import digests, titles
 from ...module_utils.errors import Refusal
 from ...module_utils.phrases import some
 from ..storage.depot import Depot
@@ -142,7 +142,7 @@ def _explained(held: Mapping[str, str], request: Request, resolve: Callable[[], 
             if found and (name := wheel_name(found[2])) in held and not _is_met(found[3], held[name]):
                 whose = "your environment's" if name in request.present else "the stack's"
                 raise Refusal(
-                    f"{found[1]} would replace {whose} {compatibility.named(_FRAMEWORKS.get(name, name), held[name])}.",
+                    f"{found[1]} would replace {whose} {titles.named(_FRAMEWORKS.get(name, name), held[name])}.",
                     f"It depends on {found[2]}{found[3]}.",
                     "Choose releases of the two that fit together.",
                 ) from None

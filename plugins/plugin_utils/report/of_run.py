@@ -8,8 +8,8 @@ from datetime import datetime, timezone
 from typing import Any
 
 from ...module_utils.doctor.model import ERROR
+from ...module_utils.titles import title
 from ..logbook import Entry
-from ..versions.compatibility import title
 
 FORMAT = 1
 _NO_PROOF: Mapping[str, Any] = {"proofs": [], "pairs": [], "busy": {}, "unused_gpus": False}

@@ -6,15 +6,15 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
+from ...module_utils import titles
 from ...module_utils.phrases import some, speed
 from ...module_utils.proof import pairs
-from ..planning.plan_text import versions
 
 _MOST_PURGED = 8
 
 
 def lines(report: Mapping[str, Any]) -> list[str]:
-    text = [f"Stack: {versions(report['versions'])}"] if report["versions"] else []
+    text = [f"Stack: {titles.listed(report['versions'])}"] if report["versions"] else []
     text += _purged(report["hosts"])
     for proof in report["proofs"]:
         way = f"{proof['library']} over {proof['transport']} at {speed(proof['bytes_per_second'])}"

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ...module_utils import titles
 from ...module_utils.errors import Refusal
 from ...module_utils.phrases import some
+from ...module_utils.releases import numbers
 from ..planning.fleet import Host
 from ..variables.settings import wants_python
 from ..versions import catalog_cuda, compatibility, frameworks, version_choice
-from ..versions.catalog import numbers
 
 _OR_CPU = "Or set rankzero_accelerator to cpu."
 
@@ -45,7 +46,7 @@ def choose(hosts: Sequence[Host], partial: bool, compiled: str = "") -> Cuda | N
     pytorch = "" if compiled else pytorch
     if wants_python(settings) and (others := [name for name in settings["frameworks"] if name != "pytorch"]):
         remedy = f"Take it out of rankzero_frameworks. {_OR_CPU}"
-        problem = f"{compatibility.title(others[0])} cannot be set up for GPUs."
+        problem = f"{titles.title(others[0])} cannot be set up for GPUs."
         raise Refusal(problem, "Only PyTorch can be.", remedy, hosts[0].name)
     earlier = [Cuda(**host.receipt["cuda"]) for host in hosts if partial and host.receipt.get("cuda")][:1]
     architectures = _architectures(hosts, [each for choice in earlier for each in choice.architectures])

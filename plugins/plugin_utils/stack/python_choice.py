@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from ...module_utils import releases, titles
 from ...module_utils.errors import Refusal
 from ...module_utils.host.platforms import Distribution
 from ..pep440 import Requirement
@@ -41,13 +42,13 @@ def choose(
     present = {name: version for name in DISTRIBUTIONS if (version := present_version(own, name))}
     fixed = {**given, **wanted_versions(settings, own)}
     fixed |= {name: present[name] for name in ("numpy", "mpi4py") if name in present}
-    if own and asked and catalog.series(asked) != own["python"]:
+    if own and asked and releases.series(asked) != own["python"]:
         cause = f"{own['path']} has Python {own['python']}, and its packages are never replaced."
         raise Refusal(f"rankzero_python_version is {asked}.", cause, "Unset it, or name a new rankzero_conda_env.")
     if own:
         pythons = [own["python"]]
     else:
-        pythons = [catalog.series(asked)] if asked else [*distribution.pythons, *reversed(RELEASES["python"])]
+        pythons = [releases.series(asked)] if asked else [*distribution.pythons, *reversed(RELEASES["python"])]
     wishes = requirements.wishes(settings["python_requirements"], _target(platform, pythons[0]).markers)
     candidates = {"python": pythons, **{name: _allowed(name, wishes) for name in ("numpy", "mpi4py")}}
     candidates |= {name: [version] for name, version in fixed.items()}
@@ -127,7 +128,7 @@ def _check_wishes(wishes: Sequence[Wish], chosen: Mapping[str, str], present: Ma
         whose = "your environment's" if wish.name in present else "the stack's"
         settable = name in (*FRAMEWORKS, "torchvision") and wish.name not in present
         raise Refusal(
-            f"The requirement {typed} would replace {whose} {compatibility.named(name or wish.name, version)}.",
+            f"The requirement {typed} would replace {whose} {titles.named(name or wish.name, version)}.",
             "What is compiled against it would stop working." if name else "Your packages are never replaced.",
             f"Take it out of rankzero_python_requirements{f', or set rankzero_{name}_version to fit' * settable}.",
         )

@@ -12,7 +12,7 @@ from typing import Any
 
 import tomllib
 
-from ...module_utils import digests
+from ...module_utils import digests, releases
 from ...module_utils.build import pytorch_tree
 from ...module_utils.errors import Refusal
 from ...module_utils.phrases import some
@@ -136,9 +136,9 @@ def _version(text: str, name: str, settings: Mapping[str, Any]) -> str:
     """A tree may only know its series: the one of v1.12.1 calls itself 1.12.0a0."""
     own = re.findall(r"\d+\.\d+\.\d+", text)[0]
     asked = settings["pytorch_version"].partition("+")[0]
-    if asked and catalog.series(asked) != catalog.series(own):
+    if asked and releases.series(asked) != releases.series(own):
         raise Refusal(f"rankzero_pytorch_version is {asked}.", f"{name} is PyTorch {own}.", "Unset the variable.")
-    exact = (each for each in (asked, _tag(name)) if each.startswith(f"{catalog.series(own)}."))
+    exact = (each for each in (asked, _tag(name)) if each.startswith(f"{releases.series(own)}."))
     return str(next(exact, own))
 
 

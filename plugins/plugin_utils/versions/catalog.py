@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from ...module_utils.errors import Refusal
+from ...module_utils.releases import numbers, series
 
 UNRESOLVED = "unresolved"  # for a digest or a key that only a download would tell, in check mode
 
@@ -102,14 +103,6 @@ _TORCHVISION = {
 PYTORCH_REPOSITORY = "https://github.com/pytorch/pytorch"
 PYTORCH_INDEX = "https://download.pytorch.org/whl"
 CPU_WHEELS = f"{PYTORCH_INDEX}/cpu"
-
-
-def numbers(version: str) -> tuple[int, ...]:
-    return tuple(int(part) for part in version.partition("+")[0].split("."))
-
-
-def series(version: str) -> str:
-    return ".".join(version.split(".")[:2])
 
 
 def torchvision_for(pytorch: str) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from .catalog import numbers
+from ...module_utils.releases import numbers
 
 # From this PyTorch release on -> the CUDA versions of its wheels. The first is PyPI's on x86_64.
 _BUILDS = {

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from .catalog import numbers
+from ...module_utils.releases import numbers
 
 _SITE = "https://content.mellanox.com/hpc/hpc-x"
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from .catalog import Source, numbers, pick, series
+from ...module_utils.releases import numbers, series
+from .catalog import Source, pick
 
 _REPOSITORY = "https://github.com/protocolbuffers/protobuf"
 # Before 3.20, the release's protobuf-cpp archive, which has a configure script. From then on, the tag's archive.

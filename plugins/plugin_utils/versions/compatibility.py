@@ -6,15 +6,9 @@ import functools
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
+from ...module_utils.titles import named, title
 from ..pep440 import SpecifierSet, Version
 
-TITLES = {
-    **{name.lower(): name for name in ("MPICH", "Python", "PyTorch", "Horovod", "CPython", "CUDA", "NCCL", "NumPy")},
-    **{name.lower(): name for name in ("TensorFlow", "MXNet", "CMake", "GCC", "MPI")},
-    "hpcx": "HPC-X",
-    "openmpi": "Open MPI",
-    "pytorch_mpi": "the MPI backend of PyTorch",  # its own, in a build from source
-}
 STACK = "stack"  # the subject of what always holds
 _WHEELS = "it has wheels for no other"
 
@@ -122,14 +116,6 @@ _NEWEST = {
     "nccl": "2",
     "mpi": "5",
 }
-
-
-def title(name: str) -> str:
-    return TITLES.get(name, name)
-
-
-def named(name: str, version: str) -> str:
-    return f"{title(name)} {version}".strip()
 
 
 @functools.cache

@@ -6,6 +6,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from ...module_utils import titles
 from ...module_utils.errors import Refusal
 from ..pep440 import Version
 from ..variables.settings import Settings
@@ -59,7 +60,7 @@ def _version(name: str, settings: Settings, own: Mapping[str, Any]) -> str:
     present = present_version(own, name)
     if present and asked and not compatibility.admits(f"=={asked}.*", present):
         raise Refusal(
-            f"rankzero_{name}_version is {asked}, but {own['path']} has {compatibility.named(name, present)}.",
+            f"rankzero_{name}_version is {asked}, but {own['path']} has {titles.named(name, present)}.",
             "Your environment's packages are never upgraded or replaced.",
             "Unset the variable, or install that version there yourself.",
         )

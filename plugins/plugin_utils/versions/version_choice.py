@@ -6,6 +6,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Collection, Mapping, Sequence
 
+from ...module_utils import titles
 from ...module_utils.errors import Refusal
 from ..pep440 import Version
 from . import compatibility
@@ -40,7 +41,7 @@ def choose(candidates: Candidates, present: Collection[str] = ()) -> dict[str, s
     cause = " ".join(rule.explain(wished) for rule in certain or broken)
     if not changed:
         raise Refusal("These versions cannot work together.", cause, "Choose ones that meet this.")
-    whole = ", ".join(compatibility.named(*each) for each in nearest.items() if each[0] in RELEASES)
+    whole = ", ".join(titles.named(*each) for each in nearest.items() if each[0] in RELEASES)
     steps = " and ".join(_how(name, nearest.get(name, _ABSENT), name in present) for name in changed)
     raise Refusal("These versions cannot work together.", cause, f"The nearest set that can is {whole}: {steps}.")
 
@@ -104,5 +105,5 @@ def _how(name: str, version: str, is_present: bool) -> str:
     if version == _ABSENT:
         return _DISPENSABLE[name]
     if is_present:
-        return f"install {compatibility.named(name, version)} in your environment yourself"
+        return f"install {titles.named(name, version)} in your environment yourself"
     return _ELSEWHERE[name].format(version) if name in _ELSEWHERE else f'set rankzero_{name}_version to "{version}"'

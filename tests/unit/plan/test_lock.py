@@ -6,12 +6,12 @@ from pathlib import Path
 
 import pytest
 
+from plugins.module_utils import titles
 from plugins.module_utils.build.recipes.table import RECIPES
 from plugins.module_utils.errors import Refusal
 from plugins.plugin_utils.planning import fleet, locking, plan
 from plugins.plugin_utils.storage import lockfile
 from plugins.plugin_utils.storage.store import Store
-from plugins.plugin_utils.versions import compatibility
 from tests.unit.plan.hosts import DEBIAN, built, facts, package
 from tests.unit.plan.test_plan import stack
 
@@ -42,7 +42,7 @@ def test_a_later_release_installs_the_same_stack(follow, monkeypatch):
         pin = section["artifacts"][name]
         assert own["pins"][f"{name}-{package(made, name)['key']}"] == pin["sha256"]
     assert own["environment"]["wheels"].items() <= lockfile.files(section).items()
-    assert compatibility.named("pytorch", section["versions"]["pytorch"]) in made["text"][0]
+    assert titles.named("pytorch", section["versions"]["pytorch"]) in made["text"][0]
 
 
 @pytest.mark.parametrize(
