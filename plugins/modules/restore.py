@@ -58,7 +58,7 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.errors import answer
 from ..module_utils.journal import restoration
-from ..module_utils.paths import escape
+from ..module_utils.paths import escape_all
 
 
 def main() -> None:
@@ -75,7 +75,7 @@ def _restore(check_mode: bool) -> dict[str, Any]:
         "problems": outcome.problems,
         "summary": outcome.summary(check_mode),
     }
-    return {"changed": outcome.changed, **{name: list(map(escape, lines)) for name, lines in lists.items()}}
+    return {"changed": outcome.changed, **escape_all(lists)}
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from typing import Any
 
 from .. import shells
 from ..errors import Refusal
-from ..paths import escape
+from ..paths import escape_all
 from . import context_checks, contexts, host_checks
 from .host import Host
 from .model import ERROR, SEVERITIES, Context, Finding, Winner
@@ -39,7 +39,7 @@ def examine(user: str, prefix: str) -> dict[str, Any]:
         "contexts": [{"name": each.name, "winners": [_row(winner) for winner in each.winners]} for each in everywhere],
         "findings": [asdict(each) for each in sorted(findings, key=lambda each: SEVERITIES.index(each.severity))],
     }
-    return dict(_escaped(report))
+    return dict(escape_all(report))
 
 
 def _merged(found: Iterable[tuple[Finding, Context]]) -> list[Finding]:
@@ -54,9 +54,3 @@ def _row(winner: Winner) -> dict[str, str]:
     software = winner.software
     what = {"kind": software.kind, "version": software.version, "owner": software.owner}
     return {"role": winner.role, "name": winner.name, "path": winner.path, **what, "why": winner.why}
-
-
-def _escaped(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _escaped(item) for key, item in value.items()}
-    return escape(value) if isinstance(value, str) else [_escaped(item) for item in value]

@@ -6,9 +6,8 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 
-from ..paths import unescape
+from ..paths import lineage, unescape
 from ..phrases import some
-from ..scan.disk import lineage
 from ..stack import built_for
 from . import archives
 from .host import Host

@@ -11,7 +11,8 @@ from pathlib import Path
 
 from ..changes import Entry
 from ..errors import Refusal
-from . import blocks, moves, operation, places, transfer
+from ..paths import parents
+from . import blocks, operation, places, transfer
 from .edits import LARGEST_FILE, Edit
 from .placements import Folder, Placement
 from .steps import Blocked, Step
@@ -44,7 +45,7 @@ def plan(journal: Journal, entries: Sequence[Entry]) -> list[Change]:
             step = _step(entry)
         if _key(step) in wanted and not isinstance(step, Folder):
             raise Refusal(f"{entry.path} is listed twice.", "Two entries of one kind name it.", "Leave one out.")
-        for folder in reversed(moves.parents(step.path)):
+        for folder in reversed(parents(step.path)):
             if (folder, "folder") in active or not os.path.lexists(folder):
                 wanted.setdefault((folder, "folder"), _parent(folder, entry))
         wanted[_key(step)] = step

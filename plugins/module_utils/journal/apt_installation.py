@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from urllib.parse import unquote
 
-from .. import commands
+from .. import commands, mounts
 from ..errors import Refusal
 from ..phrases import one_line, some
 from . import debs, dpkg, places, transfer
@@ -155,7 +155,7 @@ def in_the_way(step: AptInstallation) -> Displacement | None:
     unowned = sorted({places.resolve(path) for path in found - {"/"}} - owned)
     # dpkg itself keeps a conffile that it finds in its way.
     files = [path for path in unowned if not os.path.isdir(path) and not path.startswith("/etc/")]
-    folders = [path for path in reversed(unowned) if transfer.is_folder(path) and not places.mounts_within(path)]
+    folders = [path for path in reversed(unowned) if transfer.is_folder(path) and not mounts.inside(path)]
     return Displacement(files, emptied=folders) if files or folders else None
 
 

@@ -18,8 +18,8 @@ from collections.abc import Callable, Iterable
 from typing import BinaryIO, TypedDict
 
 from .. import commands
+from ..paths import parents
 from . import dpkg, transfer
-from .moves import parents
 from .steps import call, failure
 
 _LOCAL_FIELD = re.compile(r"^(?:Status|Config-Version|Conffiles|Triggers-\w+):.*\n(?: .*\n)*", re.MULTILINE)

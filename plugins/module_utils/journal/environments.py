@@ -16,7 +16,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from ..errors import Refusal
-from ..paths import within
+from ..paths import parents, within
 from ..phrases import some
 from ..releases import pip_name
 from . import moves, places, transfer
@@ -82,7 +82,7 @@ def plan(manager: str, root: str, names: Iterable[str]) -> EnvironmentRemoval | 
                 real = _checked(path, top, listing, author)
                 files.update([real, *_compiled(real)])
     paths = [*packages.values(), *sorted(files)]
-    folders = {folder for path in files for folder in moves.parents(path) if within(folder, root) and folder != root}
+    folders = {folder for path in files for folder in parents(path) if within(folder, root) and folder != root}
     return EnvironmentRemoval(
         paths=paths,
         identities=moves.identities_of(paths),

@@ -7,9 +7,10 @@ import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from .. import mounts
 from ..changes import identity
 from ..errors import Refusal
-from ..paths import nearest
+from ..paths import nearest, parents
 from ..phrases import some
 from . import places, transfer
 from .steps import Blocked, Step
@@ -135,8 +136,8 @@ def unowned(paths: Iterable[str]) -> Move | None:
         real.add(places.resolve(path))
     present = [path for path in sorted(real) if os.path.lexists(path) and real.isdisjoint(parents(path))]
     for path in present:
-        if mounts := places.mounts_within(path):
-            raise Refusal(f"{path} cannot be moved.", f"{mounts[0]} is a mount point.", "Unmount it, or keep the copy.")
+        if points := mounts.inside(path):
+            raise Refusal(f"{path} cannot be moved.", f"{points[0]} is a mount point.", "Unmount it, or keep the copy.")
     return Move(present, identities_of(present)) if present else None
 
 
@@ -146,14 +147,6 @@ def identities_of(paths: Iterable[str]) -> dict[str, str]:
         with contextlib.suppress(FileNotFoundError):
             if not transfer.is_folder(path):
                 found[path] = identity(os.lstat(path))
-    return found
-
-
-def parents(path: str) -> list[str]:
-    """Nearest first, without the root."""
-    found = []
-    while (path := os.path.dirname(path)) != "/":
-        found.append(path)
     return found
 
 

@@ -10,6 +10,7 @@ import stat
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from .. import mounts
 from ..phrases import some
 from . import places, transfer
 from .moves import set_aside
@@ -76,7 +77,7 @@ class Tree(Folder):
             super().apply(record)
 
     def obstacles(self, record: Record) -> list[str]:
-        return [f"{mount} is a mount point" for path in self.additions() for mount in places.mounts_within(path)]
+        return [f"{mount} is a mount point" for path in self.additions() for mount in mounts.inside(path)]
 
     def undo(self, record: Record) -> list[str]:
         if found := self.obstacles(record):

@@ -45,12 +45,6 @@ def require_expendable(path: str) -> None:
             )
 
 
-def mounts_within(path: str) -> list[str]:
-    with open("/proc/self/mountinfo", "rb") as table:
-        points = [re.sub(rb"\\([0-7]{3})", lambda code: bytes([int(code[1], 8)]), row.split(b" ")[4]) for row in table]
-    return [point for point in map(os.fsdecode, points) if within(point, path)]
-
-
 def resolve(path: str) -> str:
     """`path` with the links among its parents resolved. A user's link may only lead to that user's own folder."""
     folder, name = os.path.split(path)

@@ -9,7 +9,8 @@ from collections.abc import Sequence
 
 from ..commands import SYSTEM_PATH
 from ..errors import Refusal
-from . import apt_installation, dpkg, linker, moves, operation, places, rpms, transfer
+from ..paths import parents
+from . import apt_installation, dpkg, linker, operation, places, rpms, transfer
 from .placements import Parent, Tree
 from .steps import Step
 from .store import DONE, Journal
@@ -86,7 +87,7 @@ def _tree_steps(journal: Journal, trees: Sequence[str], uid: int, gid: int) -> l
         elif os.path.lexists(tree):
             raise Refusal(f"{tree} has to be a folder.", "Something else has that name.", "Move it, or choose another.")
         else:
-            for folder in reversed(moves.parents(tree)):
+            for folder in reversed(parents(tree)):
                 if not os.path.lexists(folder):
                     steps.setdefault(folder, Parent(folder, uid=uid, gid=gid))
             steps[tree] = Tree(tree, uid=uid, gid=gid)

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from ..changes import Removal, identity
 from ..errors import Refusal
-from ..paths import nearest
+from ..paths import nearest, parents
 from . import alternatives, dpkg_removal, environments, linker, moves, operation, places, rpms
 from .steps import Step
 from .store import FOLDER, Journal
@@ -68,7 +68,7 @@ def _side_effects(leaving: set[str]) -> list[Step]:
 
     def is_leaving(path: str) -> bool:
         name = os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path))
-        return not leaving.isdisjoint([name, *moves.parents(name)])
+        return not leaving.isdisjoint([name, *parents(name)])
 
     def will_dangle(path: str) -> bool:
         return is_leaving(path) or is_leaving(os.path.realpath(path))
@@ -81,7 +81,7 @@ def _side_effects(leaving: set[str]) -> list[Step]:
         and will_dangle(link)
         and not is_leaving(link)
     ]
-    losing_files = {folder for path in leaving for folder in moves.parents(path)}
+    losing_files = {folder for path in leaving for folder in parents(path)}
     return [step for step in (alternatives.plan(will_dangle, losing_files), moves.unowned(links)) if step]
 
 

@@ -12,6 +12,7 @@ import os
 import shutil
 import stat
 
+from .. import digests
 from .places import inside, pinned
 
 
@@ -84,14 +85,13 @@ def fingerprint(path: str) -> str:
     except (FileNotFoundError, NotADirectoryError):
         return ""
     try:
-        status, digest = os.fstat(descriptor), hashlib.sha256()
-        if stat.S_ISLNK(status.st_mode):
-            digest.update(os.readlink(b"", dir_fd=descriptor))
-        elif stat.S_ISREG(status.st_mode):
-            with open(f"/proc/self/fd/{descriptor}", "rb") as file:
-                while chunk := file.read(1 << 20):
-                    digest.update(chunk)
-        return f"{status.st_mode:o}:{status.st_uid}:{status.st_gid}:{digest.hexdigest()}"
+        status = os.fstat(descriptor)
+        if stat.S_ISREG(status.st_mode):
+            digest = digests.of_file(f"/proc/self/fd/{descriptor}")
+        else:
+            target = os.readlink(b"", dir_fd=descriptor) if stat.S_ISLNK(status.st_mode) else b""
+            digest = hashlib.sha256(target).hexdigest()
+        return f"{status.st_mode:o}:{status.st_uid}:{status.st_gid}:{digest}"
     finally:
         os.close(descriptor)
 

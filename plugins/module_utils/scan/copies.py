@@ -10,9 +10,9 @@ from collections.abc import Sequence
 
 from ..changes import identity
 from ..errors import Refusal
-from ..paths import escape, within
+from ..paths import escape, lineage, within
 from . import signatures, strays
-from .disk import Disk, lineage
+from .disk import Disk
 from .model import Copy, Part, Scan, part_id
 from .needs import Needs, holder_of
 from .packaged import PackageGraph

@@ -5,43 +5,26 @@ from __future__ import annotations
 import contextlib
 import itertools
 import os
-import re
 import stat
 import subprocess
 import time
-from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
-from .. import commands
-from ..paths import within
+from .. import commands, mounts
+from ..paths import lineage, within
 
-MOUNT_TABLE = "/proc/self/mountinfo"
 MOUNT_TIME_LIMIT = 5.0
 LARGEST_FILE = 64 * 1024 * 1024
 MOST_ENTRIES = 50_000
 
 _MOST_LINKS = 40  # the kernel's own limit
-_NETWORK = re.compile(r"nfs4?|cifs|smb3|lustre|gpfs|beegfs|ceph|glusterfs|panfs|wekafs|afs|9p|virtiofs|ocfs2|gfs2")
-_FUSE = re.compile(r"fuse(\.(?!fuse-overlayfs$).*)?")  # sshfs, s3fs and the like
-
-
-@dataclass(frozen=True)
-class _Mount:
-    kind: str
-    source: str
-    root: str
-
-    @property
-    def is_network(self) -> bool:
-        return bool(_NETWORK.fullmatch(self.kind) or _FUSE.fullmatch(self.kind))
 
 
 class Disk:
     """Give `resolve` any path, and the other methods only what it returned or what lies directly in that."""
 
     def __init__(self) -> None:
-        self._mounts = _mounts()
+        self._mounts = mounts.by_point()
         self._automounts = {point for point, mount in self._mounts.items() if mount.kind == "autofs"}
         self._stale = _unresponsive([point for point, mount in self._mounts.items() if mount.is_network])
         self._steps: dict[tuple[str, str], str | None] = {}
@@ -133,24 +116,6 @@ class Disk:
         if real:
             self.links[path] = real
         return real
-
-
-def lineage(path: str) -> Iterator[str]:
-    """A normalised absolute path, then each folder above it."""
-    while path != "/":
-        yield path
-        path = path.rpartition("/")[0] or "/"
-    yield path
-
-
-def _mounts() -> dict[str, _Mount]:
-    """Of several mounts on one point, the last one covers the others."""
-    mounts = {}
-    for line in Path(MOUNT_TABLE).read_bytes().split(b"\n")[:-1]:
-        fields = [os.fsdecode(re.sub(rb"\\([0-7]{3})", lambda n: bytes([int(n[1], 8)]), f)) for f in line.split(b" ")]
-        kind, source = fields[fields.index("-", 6) + 1 :][:2]
-        mounts[fields[4]] = _Mount(kind, source, fields[3])
-    return mounts
 
 
 def _unresponsive(points: list[str]) -> set[str]:

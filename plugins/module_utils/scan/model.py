@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from ..paths import escape
+from ..paths import escape_all
 from .running import Process
 
 
@@ -60,7 +59,7 @@ class Scan:
     conda_environments: list[str]  # all that were met, with or without a copy
 
     def to_dict(self) -> dict[str, Any]:
-        return dict(_convert(asdict(self), escape))
+        return dict(escape_all(asdict(self)))
 
     @classmethod
     def from_dict(cls, data: dict[str, Any]) -> Scan:
@@ -76,11 +75,3 @@ def part_id(owner: str, root: str, name: str) -> str:
 
 def _parts(rows: list[dict[str, Any]]) -> list[Part]:
     return [Part(**{**row, "running": [Process(**process) for process in row["running"]]}) for row in rows]
-
-
-def _convert(value: Any, text: Callable[[str], str]) -> Any:
-    if isinstance(value, dict):
-        return {text(key): _convert(item, text) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_convert(item, text) for item in value]
-    return text(value) if isinstance(value, str) else value

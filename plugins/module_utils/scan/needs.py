@@ -8,8 +8,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from .. import elf
 from ..errors import Refusal
 from ..loader import trace
+from ..paths import lineage
 from . import signatures
-from .disk import Disk, lineage
+from .disk import Disk
 from .identify import is_twin
 from .model import Copy, Part, part_id
 from .packaged import PackageGraph, declared

@@ -6,7 +6,8 @@ import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from .disk import Disk, lineage
+from ..paths import lineage
+from .disk import Disk
 from .dpkg import Dpkg
 from .environments import Conda, Pip
 from .model import part_id

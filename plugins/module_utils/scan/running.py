@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from .disk import lineage
+from ..paths import lineage
 
 _LONGEST_COMMAND = 200
 

@@ -6,9 +6,9 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from ..paths import within
+from ..paths import lineage, within
 from . import signatures
-from .disk import Disk, lineage
+from .disk import Disk
 from .identify import PROGRAM, Evidence, identify
 from .places import Places
 

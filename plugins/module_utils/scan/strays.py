@@ -8,10 +8,10 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from .. import elf
-from ..paths import within
+from ..paths import lineage, within
 from ..releases import series
 from . import signatures
-from .disk import Disk, lineage
+from .disk import Disk
 from .identify import LIBRARY, TEXT, Evidence, is_twin
 from .model import Copy, Part, part_id
 from .places import ALTERNATIVES, LIBRARY_FOLDERS

@@ -189,8 +189,9 @@ def test_network_file_systems_and_automounts(host):
     """)
     scan = host.python("""if True:
         import json
-        from plugins.module_utils.scan import copies, disk
-        disk.MOUNT_TABLE = "/opt/table"
+        from plugins.module_utils import mounts
+        from plugins.module_utils.scan import copies
+        mounts.TABLE = "/opt/table"
         print(json.dumps(copies.find_copies("trainer", "/opt/rankzero").to_dict()))
     """)
     assert scan["skipped_places"] == {"/opt/auto": "an automount"}

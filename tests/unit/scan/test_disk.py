@@ -4,6 +4,7 @@ import os
 
 import pytest
 
+from plugins.module_utils import mounts
 from plugins.module_utils.scan import disk as module
 from plugins.module_utils.scan.disk import Disk
 from plugins.module_utils.scan.environments import Conda, Pip
@@ -11,10 +12,10 @@ from plugins.module_utils.scan.environments import Conda, Pip
 
 @pytest.fixture
 def mounted(tmp_path, monkeypatch):
-    def disk(*mounts):
-        rows = (f"1 1 0:1 /export {tmp_path}/{point} rw shared:1 - {kind} server:/ rw\n" for point, kind in mounts)
+    def disk(*points):
+        rows = (f"1 1 0:1 /export {tmp_path}/{point} rw shared:1 - {kind} server:/ rw\n" for point, kind in points)
         (tmp_path / "table").write_text("".join(rows))
-        monkeypatch.setattr(module, "MOUNT_TABLE", str(tmp_path / "table"))
+        monkeypatch.setattr(mounts, "TABLE", str(tmp_path / "table"))
         return Disk()
 
     return disk
