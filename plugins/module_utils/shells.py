@@ -9,11 +9,12 @@ import re
 import signal
 import subprocess
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from . import commands
 from .errors import Refusal
+from .host import accounts
 
 LOGIN, SSH_COMMAND = "login shell", "ssh command"
 TIME_LIMIT = 30.0
@@ -71,8 +72,12 @@ def environment(user: str, session: str) -> dict[str, str]:
             f"{shell} ended first: it is no shell, or a start-up file exits or starts another program.",
             f"Try `ssh {user}@HOST env`, and correct the account's shell or the start-up file.",
         )
-    found = {name: value for name, __, value in (field.partition("=") for field in fields)}
-    return {name: value for name, value in found.items() if (name, value) != ("HISTFILE", "")}
+    return {name: value for name, value in read_variables(fields).items() if (name, value) != ("HISTFILE", "")}
+
+
+def read_variables(fields: Iterable[str]) -> dict[str, str]:
+    """From what `env -0` prints, split at its NULs."""
+    return dict(field.partition("=")[::2] for field in fields if field)
 
 
 def origins(user: str, session: str, variables: Sequence[str]) -> dict[tuple[str, str], Origin]:
@@ -103,10 +108,7 @@ def origins(user: str, session: str, variables: Sequence[str]) -> dict[tuple[str
 
 
 def account_of(user: str) -> pwd.struct_passwd:
-    try:
-        account = pwd.getpwnam(user)
-    except KeyError:
-        raise Refusal(f"There is no user {user!r}.", "The host has no such account.", "Name one that exists.") from None
+    account = accounts.require(user)
     if os.geteuid() not in (0, account.pw_uid):
         raise Refusal(f"Cannot act as {user}.", "Only root can act as another user.", "Run with sudo, or as that user.")
     return account

@@ -1,3 +1,4 @@
+#!/usr/bin/python
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 from __future__ import annotations
 
@@ -31,13 +32,17 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.errors import answer
-from ..module_utils.stack.ground import Ground, public_key
+from ..module_utils.stack import ssh_key
+from ..module_utils.stack.ground import Ground
 
 
 def run(check_mode: bool, ground: dict[str, Any], archive: dict[str, str]) -> dict[str, Any]:
     wanted = Ground(**ground)
     changed = not wanted.is_prepared() if check_mode else wanted.prepare(archive)
-    return {"changed": changed, "public_key": "" if wanted.key == "none" else public_key(wanted.prefix, wanted.user)}
+    return {
+        "changed": changed,
+        "public_key": "" if wanted.key == "none" else ssh_key.public_half(wanted.prefix, wanted.user),
+    }
 
 
 def main() -> None:

@@ -1,3 +1,4 @@
+#!/usr/bin/python
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 from __future__ import annotations
 
@@ -73,8 +74,7 @@ def run(path: str, state: str, user: str, **contents: Any) -> dict[str, Any]:
         environment.create(contents["interpreter"], contents["wheels"], contents["own_sites"])
         return {"changed": True}
     if state == "extended":
-        environment.extend(contents["extensions"])
-        environment.check_imports(["torch"], contents["variables"])  # or the next build would get the blame
+        environment.add_pytorch(contents["extensions"], contents["variables"])
         return {"changed": True}
     return {"changed": environment.finish(contents["extensions"], contents["imports"], contents["variables"])}
 

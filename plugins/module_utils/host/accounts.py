@@ -1,4 +1,4 @@
-"""The job user's account, whether or not it exists yet, and its limits."""
+"""The job user's account, whether or not it exists yet."""
 
 from __future__ import annotations
 
@@ -7,12 +7,9 @@ import grp
 import os
 import pwd
 import re
-import resource
-from pathlib import Path
 from typing import Any
 
 from ..errors import Refusal
-from . import hardware
 
 SKELETON = "/etc/skel"
 
@@ -21,6 +18,13 @@ def exists(user: str) -> bool:
     with contextlib.suppress(KeyError):
         return bool(pwd.getpwnam(user))
     return False
+
+
+def require(user: str) -> pwd.struct_passwd:
+    try:
+        return pwd.getpwnam(user)
+    except (KeyError, ValueError):
+        raise Refusal(f"There is no user {user!r}.", "The host has no such account.", "Name one that exists.") from None
 
 
 def describe(user: str, may_create: bool, edits_shells: bool) -> dict[str, Any]:
@@ -37,20 +41,6 @@ def describe(user: str, may_create: bool, edits_shells: bool) -> dict[str, Any]:
             f"Run `chsh -s /bin/bash {user}`, name another rankzero_user, or set rankzero_activation to module.",
         )
     return {"name": user, "uid": account.pw_uid, "home": home, "shell": shell, "profile": _profile(home)}
-
-
-def highest_memlock() -> str:
-    """The most that sshd could grant. Asking PAM for more would make some distributions refuse every login."""
-    with contextlib.suppress(ValueError, OSError):
-        resource.setrlimit(resource.RLIMIT_MEMLOCK, (resource.RLIM_INFINITY,) * 2)
-        return "unlimited"
-    of_init = re.findall(r"Max locked memory +\w+ +(\d+)", Path("/proc/1/limits").read_text())
-    return hardware.kibibytes(int(of_init[0]) if of_init else resource.getrlimit(resource.RLIMIT_MEMLOCK)[1])
-
-
-def exceeds(limit: str, other: str) -> bool:
-    """Each is a number, or unlimited."""
-    return other != "unlimited" and (limit == "unlimited" or int(limit) > int(other))
 
 
 def _describe_new(user: str, may_create: bool) -> dict[str, Any]:

@@ -18,8 +18,8 @@ from ..journal import preparation, store
 from ..loader import cache, survey
 from ..paths import escape
 from ..scan.copies import find_copies
-from ..stack import conda, ground, health, hpcx, receipt, trees
-from . import accounts, adoptable, disks, editable, hardware, network, own_python, platforms, slurm, toolchains
+from ..stack import conda, health, hpcx, receipt, ssh_key, trees
+from . import accounts, adoptable, disks, editable, hardware, memlock, network, own_python, platforms, slurm, toolchains
 
 _FAMILIES = ("libmpi", "libproto")
 _CPU_FEATURES = ("avx", "f16c", "fma")
@@ -46,11 +46,11 @@ def of_member(settings: Mapping[str, Any], present: Collection[str]) -> dict[str
         "fabric": hardware.fabric(),
         "account": account,
         "as_root": os.geteuid() == 0,
-        "highest_memlock": accounts.highest_memlock() if settings["manage_limits"] else "",
+        "highest_memlock": memlock.raise_to_highest() if settings["manage_limits"] else "",
         **network.address(settings["interface"]),
         "sshd": network.ssh_server(),
-        "has_key": os.path.exists(ground.key_file(prefix)),
-        "public_key": ground.public_key(prefix, settings["user"]),
+        "has_key": os.path.exists(ssh_key.path(prefix)),
+        "public_key": ssh_key.public_half(prefix, settings["user"]),
         "prefix_identity": disks.identity(prefix),
         "system_bashrc": next((file for file in ("/etc/bash.bashrc", "/etc/bashrc") if os.path.exists(file)), ""),
         "stale_cache": is_system and bool(survey.take(cache.entries()).stale_reasons),

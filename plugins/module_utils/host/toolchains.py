@@ -8,7 +8,7 @@ import re
 import shutil
 from collections.abc import Mapping, Sequence
 
-from .. import commands
+from .. import commands, shells
 from ..build import job
 from ..errors import Refusal
 from ..phrases import one_line
@@ -30,7 +30,7 @@ def module_environment(user: str, modules: Sequence[str]) -> dict[str, str]:
         return {}
     done = commands.run(["timeout", "60", "bash", "-lc", _LOAD, "bash", *modules], user=user)
     dumps = done.stdout.partition("\0before\0")[2].partition("\0after\0")[::2]
-    before, after = (dict(field.partition("=")[::2] for field in dump.split("\0") if field) for dump in dumps)
+    before, after = (shells.read_variables(dump.split("\0")) for dump in dumps)
     if done.returncode or before == after:
         raise Refusal(
             f"The environment modules {', '.join(modules)} cannot be loaded.",

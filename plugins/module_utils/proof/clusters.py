@@ -14,7 +14,8 @@ from typing import Any
 from .. import commands
 from ..errors import Refusal
 from ..host.slurm import Slurm
-from ..stack import receipt, sessions
+from ..stack import hostfiles, sessions
+from ..stack.receipt import Receipt
 
 _SSH = ("ssh", "-o", "BatchMode=yes", "-o", "ConnectTimeout=15", "-o", "ServerAliveInterval=5")
 
@@ -23,7 +24,7 @@ class Cluster:
     slots: dict[str, int]  # of each host that takes part
     addresses: dict[str, str]
 
-    def __init__(self, active: Mapping[str, Any], mark: str) -> None:
+    def __init__(self, active: Receipt, mark: str) -> None:
         self.user: str = active["user"]
         self.mark = mark  # in the environment or the command line of whatever `launch` starts
         self.environment = {**commands.environment(self.user), **sessions.job_environment(active)}
@@ -42,7 +43,7 @@ class Cluster:
 
 
 class _Ssh(Cluster):
-    def __init__(self, active: Mapping[str, Any], folder: Path, here: str, slots: Mapping[str, int]) -> None:
+    def __init__(self, active: Receipt, folder: Path, here: str, slots: Mapping[str, int]) -> None:
         super().__init__(active, folder.name)
         self._folder, self._here, self._family = folder, here, active["mpi"]["family"]
         self._members = {each["name"]: each for each in active["members"]}
@@ -64,8 +65,8 @@ class _Ssh(Cluster):
     def launch(self, slots: Mapping[str, int], command: Sequence[str]) -> list[str]:
         hostfile = self._folder / "hostfile"
         members = [{**self._members[name], "slots": count} for name, count in slots.items()]
-        hostfile.write_text(receipt.hostfile(members, self._family))
-        option = "-f" if self._family == "mpich" else "--hostfile"
+        hostfile.write_text(hostfiles.text(members, self._family))
+        option = hostfiles.option(self._family)
         return ["env", *self._marks, "mpiexec", option, str(hostfile), "-n", str(sum(slots.values())), *command]
 
     def refusal(self, host: str, cause: str) -> Refusal:
@@ -80,7 +81,7 @@ class _Ssh(Cluster):
 
 
 class _Allocation(Cluster):
-    def __init__(self, active: Mapping[str, Any], mark: str, slurm: Slurm, job: str) -> None:
+    def __init__(self, active: Receipt, mark: str, slurm: Slurm, job: str) -> None:
         super().__init__(active, mark)
         self._srun, self._pmi = ["srun", f"--jobid={job}", "--overlap", *slurm.gpu_options], active["mpi"]["pmi"]
         self.slots = dict.fromkeys(slurm.nodes(job), slurm.slots)
@@ -101,9 +102,7 @@ class _Allocation(Cluster):
 
 
 @contextlib.contextmanager
-def opened(
-    active: Mapping[str, Any], settings: Mapping[str, Any], here: str, slots: Mapping[str, int]
-) -> Iterator[Cluster]:
+def opened(active: Receipt, settings: Mapping[str, Any], here: str, slots: Mapping[str, int]) -> Iterator[Cluster]:
     """`slots` are those of the inventory's hosts. With Slurm, the nodes of one allocation take their place."""
     with tempfile.TemporaryDirectory(prefix="rankzero-proof-", dir="/tmp") as folder:
         os.chmod(folder, 0o755)

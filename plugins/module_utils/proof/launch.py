@@ -7,10 +7,11 @@ from collections.abc import Mapping
 from typing import Any, NoReturn
 
 from ..errors import Refusal
-from ..host import accounts
+from ..host import memlock
 from ..logs.diagnosis import diagnose_text
 from ..phrases import some
 from ..stack import receipt, sessions
+from ..stack.receipt import Receipt
 from . import clusters, faults, judge, pairs, preflight, table, transport
 from .runner import Outcome, Runner
 
@@ -19,7 +20,7 @@ def prove(settings: Mapping[str, Any], here: str, hosts: Mapping[str, Mapping[st
     """`hosts` has the `slots`, `mpi_library` and `ucx_folder` of each of the inventory's hosts that takes part."""
     active = receipt.to_prove(settings, here)
     if os.geteuid() == 0:
-        accounts.highest_memlock()  # this host's ranks pass through no login that would raise it
+        memlock.raise_to_highest()  # this host's ranks pass through no login that would raise it
     with clusters.opened(active, settings, here, {name: host["slots"] for name, host in hosts.items()}) as cluster:
         surveys = preflight.survey(cluster, active, here)
         busy = preflight.busy(surveys)
@@ -39,7 +40,7 @@ class _Run:
     def __init__(
         self,
         cluster: clusters.Cluster,
-        active: Mapping[str, Any],
+        active: Receipt,
         settings: Mapping[str, Any],
         surveys: preflight.Surveys,
         stacks: Mapping[str, Mapping[str, Any]],

@@ -7,7 +7,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..errors import Refusal
-from ..host import accounts, hardware
+from ..host import hardware, memlock
+from ..stack.receipt import Receipt
 from . import faults
 from .clusters import Cluster
 
@@ -21,7 +22,7 @@ _CHOOSERS = {
 }
 
 
-def survey(cluster: Cluster, active: Mapping[str, Any], here: str) -> Surveys:
+def survey(cluster: Cluster, active: Receipt, here: str) -> Surveys:
     script = f"{active['entrance']}/env.sh"
     found = faults.on_each(cluster, list(cluster.slots), hardware.survey, [script], list(_CHOOSERS))
     machines: dict[str, str] = {}
@@ -32,7 +33,7 @@ def survey(cluster: Cluster, active: Mapping[str, Any], here: str) -> Surveys:
             raise Refusal("It does not have the stack.", f"{facts['missing'][0]} does not exist there.", remedy, host)
         if (twin := machines.setdefault(facts["machine"], host)) != host:
             raise Refusal("Two names lead to one machine.", f"{twin} is the other.", "List each machine once.", host)
-        if limits.get(host) and accounts.exceeds(limits[host], facts["memlock"]):
+        if limits.get(host) and memlock.exceeds(limits[host], facts["memlock"]):
             raise Refusal(
                 "Its limit on locked memory does not hold over ssh.",
                 f"`ulimit -l` gives {facts['memlock']} there, not {limits[host]}.",
@@ -56,7 +57,7 @@ def busy(surveys: Surveys) -> dict[str, str]:
     return {host: f"{gpu['holder']} holds GPU {gpu['index']}" for host, gpu in held}
 
 
-def check_interfaces(title: str, library: str, surveys: Surveys, active: Mapping[str, Any]) -> None:
+def check_interfaces(title: str, library: str, surveys: Surveys, active: Receipt) -> None:
     """After a failure only: whoever sets one of these variables may well know better."""
     members = {each["name"]: each for each in active["members"]}
     for host in filter(members.__contains__, surveys):

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 
 from ..changes import identity
 from ..errors import Refusal
+from ..host import accounts
 from ..paths import escape, lineage, within
 from . import signatures, strays
 from .disk import Disk
@@ -62,10 +63,7 @@ def find_copies(user: str, prefix: str, named_paths: Sequence[str] = ()) -> Scan
 
 
 def _check(user: str, prefix: str, named_paths: Sequence[str]) -> None:
-    try:
-        pwd.getpwnam(user)
-    except (KeyError, ValueError):
-        raise Refusal(f"There is no user {user!r}.", "The host has no such account.", "Name one that exists.") from None
+    accounts.require(user)
     for path in (prefix, *named_paths):
         if not path.startswith("/") or not os.path.normpath(path).strip("/"):
             cause = "It is not an absolute path, or is the root."

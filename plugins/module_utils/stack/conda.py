@@ -61,8 +61,10 @@ class Environment:
         with places.acting_as(account.pw_uid):
             _unfinished(self.path).touch()
         # Not every channel has MKL, and none has it for aarch64.
-        error = self._try(*_MKL) if with_mkl and platform.machine() == "x86_64" else self._try()
-        if error and (error := self._try() if with_mkl else error):
+        for packages in (_MKL, ()) if with_mkl and platform.machine() == "x86_64" else [()]:
+            if not (error := self._try(*packages)):
+                break
+        else:
             remedy = f"Make `{self.program} create python={self.python}` work for {self.user}; see ~/.condarc."
             raise Refusal(f"{self.path} could not be made.", error, remedy)
         with places.acting_as(account.pw_uid):

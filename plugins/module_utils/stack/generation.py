@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -14,18 +12,13 @@ VARIABLE = "RANKZERO_GENERATION"  # its env.sh sets this to its folder
 
 
 def write(tree: str, files: Mapping[str, str], links: Mapping[str, str]) -> bool:
-    if not trees.damage(tree):
-        return False
-    os.makedirs(os.path.dirname(tree), exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".writing-", dir=os.path.dirname(tree)) as holder:
-        draft = Path(holder, "tree")
+    def fill(draft: Path) -> list[Path]:
         for folder in ("lib", "loader"):
             (draft / folder).mkdir(parents=True)
         for name, text in files.items():
             (draft / name).write_text(text)
         for name, target in links.items():
             (draft / name).symlink_to(target)
-        trees.seal(str(draft), [draft / name for name in (*files, *links)])
-        trees.set_aside(tree)
-        draft.rename(tree)
-    return True
+        return [draft / name for name in (*files, *links)]
+
+    return trees.replace(tree, fill)

@@ -14,7 +14,8 @@ from ..host import disks, network
 from ..paths import within
 from ..phrases import some
 from ..scan.disk import Disk
-from . import built_for, linkage, receipt, sessions, trees
+from . import built_for, hostfiles, linkage, receipt, sessions, trees
+from .receipt import Receipt
 
 _REPAIR = "Run rankzero.stack.site: it puts the stack back from the store."
 _SHOWN = ("user", "hosts", "settings", "platform", "generation", "folders", "versions", "mpi", "is_trial")
@@ -48,18 +49,18 @@ def examine(settings: Mapping[str, Any], name: str) -> dict[str, Any]:
     }
 
 
-def damage(recorded: Mapping[str, Any]) -> str:
+def damage(recorded: Receipt) -> str:
     """What is in the way of returning to the stack of a receipt."""
     found = [each for tree in (recorded["generation"], *recorded["folders"].values()) for each in trees.damage(tree)]
     return next(iter(found), "") or (f"{recorded['mpi']['library']} has changed" if _mpi_changed(recorded) else "")
 
 
-def _mpi_changed(recorded: Mapping[str, Any]) -> bool:
+def _mpi_changed(recorded: Receipt) -> bool:
     adopted = recorded["mpi"]["library"]
     return bool(adopted) and not (os.path.isfile(adopted) and digests.of_file(adopted) == recorded["mpi"]["sha256"])
 
 
-def _member(active: dict[str, Any], name: str) -> dict[str, Any]:
+def _member(active: Receipt, name: str) -> dict[str, Any]:
     members = {each["name"]: each for each in active["members"]}
     if active["hosts"] and name not in active["hosts"]:
         cause = "It was renamed or cloned, or two names in the inventory lead to one machine."
@@ -74,7 +75,7 @@ def _member(active: dict[str, Any], name: str) -> dict[str, Any]:
     return member
 
 
-def _check_files(active: dict[str, Any]) -> None:
+def _check_files(active: Receipt) -> None:
     prefix = active["entrance"]
     for tree in (active["generation"], *active["folders"].values()):
         if found := trees.damage(tree):
@@ -86,14 +87,14 @@ def _check_files(active: dict[str, Any]) -> None:
         adopted = active["mpi"]["library"]
         cause = "It was upgraded or removed after the stack was built against it."
         raise Refusal(f"{adopted} has changed.", cause, "Run rankzero.stack.site: it rebuilds what depends on MPI.")
-    hostfile, wanted = Path(prefix, "hostfile"), receipt.hostfile(active["members"], active["mpi"]["family"])
+    hostfile, wanted = Path(prefix, "hostfile"), hostfiles.text(active["members"], active["mpi"]["family"])
     has_one = active["settings"]["launcher"] == "ssh" and active["hosts"] and not active["is_trial"]
     if has_one and not (hostfile.is_file() and hostfile.read_bytes() == wanted.encode()):
         remedy = "Set mpi_cluster and rankzero_slots in the inventory, and run rankzero.stack.site."
         raise Refusal(f"{hostfile} does not list the cluster's members.", "It was edited or removed.", remedy)
 
 
-def _check_extensions(active: dict[str, Any]) -> None:
+def _check_extensions(active: Receipt) -> None:
     if "python" not in active["folders"]:
         return
     disk, ours = Disk(), active["folders"]["python"]
@@ -106,7 +107,7 @@ def _check_extensions(active: dict[str, Any]) -> None:
             raise Refusal(str(found), "The framework was replaced after the stack was built.", remedy)
 
 
-def _check_commands(active: dict[str, Any], session: str, search_path: str) -> None:
+def _check_commands(active: Receipt, session: str, search_path: str) -> None:
     for command, folder in active["commands"].items():
         found = shutil.which(command, path=search_path)
         if found and within(os.path.realpath(os.path.dirname(found)), os.path.realpath(folder)):

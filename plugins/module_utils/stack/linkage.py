@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping
 from fnmatch import fnmatch
-from typing import Any
 
 from .. import elf
 from ..errors import Refusal
@@ -13,6 +12,7 @@ from ..loader import rules, trace
 from ..paths import escape, within
 from ..phrases import some
 from . import trees
+from .receipt import Receipt
 
 _FAMILIES = {"mpi": ("libmpi.so*", "libmpich.so*"), "protobuf": ("libprotobuf*.so*", "libprotoc.so*")}
 # Where the files are that link against MPI or protobuf.
@@ -23,12 +23,12 @@ _BUILT_PYTORCH = "/torch/lib/libtorch_"
 _OPTIONAL = ("/lib/mpich/", "/hpcx/")
 
 
-def mpi_library(active: Mapping[str, Any]) -> str:
+def mpi_library(active: Receipt) -> str:
     """An adopted one, and the distribution's, lie outside the stack."""
     return str(active["mpi"]["library"] or os.path.realpath(f"{active['folders']['mpi']}/lib/libmpi.so"))
 
 
-def check_cache(active: Mapping[str, Any]) -> None:
+def check_cache(active: Receipt) -> None:
     present = {soname: os.path.realpath(active["libraries"][soname]) for soname in active["cached"]}
     found = rules.check(active["banned"]["sonames"], present, active["banned"]["paths"], fresh=True)
     if found := [each for each in found if each.soname is None] or found:  # a stale cache explains the rest
@@ -38,7 +38,7 @@ def check_cache(active: Mapping[str, Any]) -> None:
         raise Refusal(problem, some((each.cause for each in found), 3, " "), found[0].remedy)
 
 
-def check_files(active: Mapping[str, Any], environment: Mapping[str, str]) -> None:
+def check_files(active: Receipt, environment: Mapping[str, str]) -> None:
     """`environment` is that of the ranks."""
     search = {name: environment[name] for name in ("LD_LIBRARY_PATH", "LD_PRELOAD") if name in environment}
     for file in _built_files(active):
@@ -51,7 +51,7 @@ def check_files(active: Mapping[str, Any], environment: Mapping[str, str]) -> No
                 )
 
 
-def _problem(file: str, soname: str, path: str | None, active: Mapping[str, Any]) -> str:
+def _problem(file: str, soname: str, path: str | None, active: Receipt) -> str:
     if path is None:
         return f"needs {soname}, which is not found"
     name = path.rpartition("/")[2]  # a preloaded library is listed under its path
@@ -69,7 +69,7 @@ def _problem(file: str, soname: str, path: str | None, active: Mapping[str, Any]
     return ""
 
 
-def _built_files(active: Mapping[str, Any]) -> list[str]:
+def _built_files(active: Receipt) -> list[str]:
     folders, parts = active["folders"], [*_BUILT_IN_PYTHON, *[_BUILT_PYTORCH] * ("pytorch_mpi" in active["versions"])]
     in_python = trees.files(folders["python"]) if "python" in folders else []
     files = [file for name in _BUILT if name in folders for file in trees.files(folders[name])]

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from .. import formats
 from ..errors import Refusal
+
+Receipt = Mapping[str, Any]
 
 
 def path(prefix: str) -> str:
@@ -16,12 +18,6 @@ def path(prefix: str) -> str:
 def trial(prefix: str) -> str:
     """Like the prefix, it holds `current`, `env.sh` and a receipt: those of an upgrade that is not active."""
     return f"{prefix}/trial"
-
-
-def hostfile(members: Iterable[Mapping[str, Any]], family: str) -> str:
-    """For the launcher of `family`, mpich or openmpi. horovodrun reads Open MPI's format whatever the MPI."""
-    between = ":" if family == "mpich" else " slots="
-    return "".join(f"{each['contact']}{between}{each['slots']}\n" for each in members)
 
 
 def read(prefix: str) -> dict[str, Any] | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import stat
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from .. import formats
@@ -42,6 +42,19 @@ def newer_than_seal(tree: str) -> list[str]:
     sealed = os.stat(f"{tree}/{_SEAL}").st_mtime_ns
     found = (f"{folder}/{name}" for folder, __, names in os.walk(tree) if "__pycache__" not in folder for name in names)
     return [file for file in found if os.lstat(file).st_mtime_ns > sealed]
+
+
+def replace(tree: str, fill: Callable[[Path], Iterable[Path]]) -> bool:
+    """Unless it is whole, put in its place at once what `fill` writes into a draft. That returns the files to seal."""
+    if not damage(tree):
+        return False
+    os.makedirs(os.path.dirname(tree), exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".draft-", dir=os.path.dirname(tree)) as holder:
+        draft = Path(holder, "tree")
+        seal(str(draft), fill(draft))
+        set_aside(tree)
+        draft.rename(tree)
+    return True
 
 
 def set_aside(tree: str) -> None:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import shutil
 import tarfile
-import tempfile
 from pathlib import Path, PurePosixPath
 
 from .. import digests
@@ -14,19 +13,12 @@ from . import trees
 
 
 def install(archive: str, sha256: str, tree: str) -> bool:
-    if not trees.damage(tree):
-        return False
-    digests.check_arrival(archive, sha256)
-    with tempfile.TemporaryDirectory(prefix=".unpacking-", dir=os.path.dirname(tree)) as holder:
-        draft = Path(holder, "tree")
-        trees.seal(str(draft), _extract(archive, draft))
-        trees.set_aside(tree)
-        draft.rename(tree)
-    return True
+    return trees.replace(tree, lambda draft: _extract(archive, sha256, draft))
 
 
-def _extract(archive: str, target: Path) -> list[Path]:
+def _extract(archive: str, sha256: str, target: Path) -> list[Path]:
     """Hosts' Python may predate tarfile's filters, so only folders, plain files and links are written, by hand."""
+    digests.check_arrival(archive, sha256)
     written = []
     with tarfile.open(archive) as tar:
         for member in tar:

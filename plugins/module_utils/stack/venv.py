@@ -69,31 +69,22 @@ class Environment:
                 (next(Path(tree).glob("lib/*/site-packages")) / "own-environment.pth").write_text(line)
             Path(tree, _FILLED).touch()
 
-    def extend(self, folders: Sequence[str]) -> None:
-        """Add the wheels that were compiled into these folders."""
-        if wheels := [wheel for folder in folders for wheel in glob.glob(f"{folder}/*.whl")]:
-            self._install(["-m", "pip"], wheels)
-            with places.acting_as(self._uid):
-                _date_headers_alike(Path(self.tree))
-
-    def check_imports(self, imports: Sequence[str], variables: Mapping[str, str]) -> None:
-        with tempfile.TemporaryDirectory() as home:  # Keras writes its settings there
-            shutil.chown(home, self.user or build_user())
-            names = ", ".join(imports)
-            command = [f"{self.tree}/bin/python", "-I", "-B", "-c", f"import {names}"]
-            self._run(f"Importing {names}", command, {**variables, "HOME": home}, self.user or build_user())
+    def add_pytorch(self, folders: Sequence[str], variables: Mapping[str, str]) -> None:
+        """One that was compiled here. It has to import, or the next build would get the blame."""
+        self._add(folders)
+        self._check_imports(["torch"], variables)
 
     def finish(self, extensions: Sequence[str], imports: Sequence[str], variables: Mapping[str, str]) -> bool:
         """Add the wheels in the folders `extensions`, and seal the environment if it can import `imports`."""
         tree, python = self.tree, f"{self.tree}/bin/python"
         if not trees.damage(tree):
             return False
-        self.extend(extensions)
+        self._add(extensions)
         # Users cannot write here, so Python could never cache its compiled files. Some packages ship files for other
         # versions of Python, so failures are expected.
         compile_all = [python, "-I", "-m", "compileall", "-qq", "-j0", "-x", "/(tests|testing/_internal)/"]
         commands.run([*compile_all, f"{tree}/lib"], user=self.user)
-        self.check_imports(imports, variables)
+        self._check_imports(imports, variables)
         with places.acting_as(self._uid):
             native = [file for name in _WATCHED for file in Path(tree).glob(f"lib/*/site-packages/{name}/**/*.so*")]
             trees.seal(tree, [Path(python), Path(tree, "pyvenv.cfg"), *native])
@@ -103,6 +94,20 @@ class Environment:
     @property
     def _uid(self) -> int:
         return pwd.getpwnam(self.user).pw_uid if self.user else os.geteuid()
+
+    def _add(self, folders: Sequence[str]) -> None:
+        """The wheels that were compiled into these folders."""
+        if wheels := [wheel for folder in folders for wheel in glob.glob(f"{folder}/*.whl")]:
+            self._install(["-m", "pip"], wheels)
+            with places.acting_as(self._uid):
+                _date_headers_alike(Path(self.tree))
+
+    def _check_imports(self, imports: Sequence[str], variables: Mapping[str, str]) -> None:
+        with tempfile.TemporaryDirectory() as home:  # Keras writes its settings there
+            shutil.chown(home, self.user or build_user())
+            names = ", ".join(imports)
+            command = [f"{self.tree}/bin/python", "-I", "-B", "-c", f"import {names}"]
+            self._run(f"Importing {names}", command, {**variables, "HOME": home}, self.user or build_user())
 
     def _install(self, pip: Sequence[str], wheels: Sequence[str]) -> None:
         options = ["--isolated", "install", "--no-index", "--no-deps", "--no-compile", "--no-cache-dir"]

@@ -12,13 +12,13 @@ from typing import Any
 from ...module_utils import formats
 from ...module_utils.changes import Entry
 from ...module_utils.paths import escape
-from ...module_utils.stack import ground, receipt
+from ...module_utils.stack import hostfiles, receipt, ssh_key
+from ...module_utils.stack.receipt import Receipt
 from . import membership, tuning
 from .environment import HEADER, Environment, network_script, sourcing
 from .membership import Member
 
 Share = Mapping[str, Any]  # see share.py
-Receipt = Mapping[str, Any]
 
 
 def entries(own: Share, members: Sequence[Member], check_mode: bool) -> list[dict[str, Any]]:
@@ -42,8 +42,8 @@ def _prefix(active: Receipt, members: Sequence[Member]) -> list[Entry]:
     settings, prefix = active["settings"], active["settings"]["prefix"]
     files = _entry_points(active, members)
     if settings["launcher"] == "ssh" and members:
-        files[f"{prefix}/hostfile"] = receipt.hostfile(members, active["mpi"]["family"])
-        files |= {f"{prefix}/hostfile.{family}": receipt.hostfile(members, family) for family in ("mpich", "openmpi")}
+        files[f"{prefix}/hostfile"] = hostfiles.text(members, active["mpi"]["family"])
+        files |= {f"{prefix}/hostfile.{family}": hostfiles.text(members, family) for family in ("mpich", "openmpi")}
     if membership.installs_trust(settings, members):
         pinned = (f"{each['name']} {key}\n" for each in members for key in each["host_keys"])
         files[f"{prefix}/ssh/known_hosts"] = "".join(pinned)
@@ -139,7 +139,7 @@ def _ssh_settings(prefix: str, member: Member) -> str:
         "Port": member["port"],
         "User": member["user"],
         "HostKeyAlias": member["name"],
-        "IdentityFile": ground.key_file(prefix),
+        "IdentityFile": ssh_key.path(prefix),
         "UserKnownHostsFile": f"{prefix}/ssh/known_hosts",
         "StrictHostKeyChecking": "yes",
         "UpdateHostKeys": "no",

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ...module_utils.errors import Refusal
-from ...module_utils.host.accounts import exceeds
+from ...module_utils.host.memlock import exceeds
 from ...module_utils.phrases import some
 from ..planning.fleet import Host
 

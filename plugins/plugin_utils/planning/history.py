@@ -9,9 +9,9 @@ from typing import Any
 from ...module_utils import digests
 from ...module_utils.errors import Refusal
 from ...module_utils.phrases import some
+from ...module_utils.stack.receipt import Receipt
 from ..variables.settings import of_the_stack
 
-Receipt = Mapping[str, Any]
 _OF_THE_HOST = ("format", "hosts", "user", "members", "previous", "rolled_back")
 
 

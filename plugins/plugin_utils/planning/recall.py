@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ...module_utils.errors import Refusal
+from ...module_utils.stack.receipt import Receipt
 from ..cluster import membership
 from ..cluster.membership import Member
 from ..variables import settings as variables
@@ -13,7 +14,6 @@ from ..variables.settings import Settings
 from . import fleet, history, share
 from .fleet import Host
 
-Receipt = Mapping[str, Any]
 # The others need site.
 _REFRESHED = ("interface", "slots", "port_range", "manage_names", "manage_ssh")
 

@@ -7,11 +7,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ...module_utils.stack import receipt
+from ...module_utils.stack.receipt import Receipt
 from ..cluster import membership
 from ..cluster.membership import Member
 from .fleet import Host
-
-Receipt = Mapping[str, Any]
 
 
 def of(

@@ -8,6 +8,8 @@ from datetime import datetime, timezone
 from typing import Any
 
 from ...module_utils.doctor.model import ERROR
+from ...module_utils.stack import hostfiles
+from ...module_utils.stack.receipt import Receipt
 from ...module_utils.titles import title
 from ..logbook import Entry
 
@@ -84,7 +86,7 @@ def _result(outcome: Mapping[str, Any] | None, absent: Sequence[str], failed: bo
     return "proven on CPUs only" if outcome["unused_gpus"] else "proven"
 
 
-def _start(active: Mapping[str, Any]) -> dict[str, str]:
+def _start(active: Receipt) -> dict[str, str]:
     """Where a job is started, and how."""
     settings, family, prefix = active["settings"], active["mpi"]["family"], active["settings"]["prefix"]
     program = "python train.py" if "python" in active["folders"] else "./program"
@@ -94,7 +96,7 @@ def _start(active: Mapping[str, Any]) -> dict[str, str]:
         return {"where": "in an allocation", "command": f"{first}srun --mpi={active['mpi']['pmi']} {program}"}
     if not active["hosts"]:
         return {"where": f"as {active['user']} on this host alone", "command": f"{first}mpiexec -n 2 {program}"}
-    hostfile = f"{'-f' if family == 'mpich' else '--hostfile'} {prefix}/hostfile" + f".{family}" * active["is_trial"]
+    hostfile = f"{hostfiles.option(family)} {prefix}/hostfile" + f".{family}" * active["is_trial"]
     return {"where": f"as {active['user']} on any host", "command": f"{first}mpiexec {hostfile} {program}"}
 
 

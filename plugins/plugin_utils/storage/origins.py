@@ -10,10 +10,9 @@ from http.client import HTTPException
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from ansible.module_utils.urls import open_url
 from ansible.utils.display import Display
 
-from ...module_utils import digests
+from ...module_utils import digests, downloads
 from ...module_utils.errors import Refusal
 from ...module_utils.host.platforms import ARCHITECTURES
 from ..python import pip
@@ -75,18 +74,13 @@ def _origins(source: Source, store: Store, mirror: str, from_apt: Fetch | None) 
     if (placed := store.root / "sources" / source.file).exists():
         yield str(placed), lambda file: shutil.copyfile(placed, file)
     if mirror:
-        yield without_secrets(mirror), lambda file: _download(f"{mirror}/{source.file}", file)
+        yield without_secrets(mirror), lambda file: downloads.save(f"{mirror}/{source.file}", file)
     if source.url:
-        yield without_secrets(source.url), lambda file: _download(source.url, file)
+        yield without_secrets(source.url), lambda file: downloads.save(source.url, file)
     if source.requirement:
         yield "pip", lambda file: _from_pip(source, file)
     if source.apt and from_apt:
         yield f"the host's apt source package {source.apt}", from_apt
-
-
-def _download(url: str, file: Path) -> None:
-    with open_url(url, timeout=30) as response, file.open("wb") as copy:
-        shutil.copyfileobj(response, copy)
 
 
 def _from_pip(source: Source, file: Path) -> None:
