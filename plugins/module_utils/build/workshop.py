@@ -106,6 +106,16 @@ class Workshop:
         apply(edits, tree)
         return tree
 
+    def configure_and_install(self, source: Path, *options: str, installing: Sequence[str] = ()) -> None:
+        """Into the stage, without libtool's records. `installing` goes to `make install`."""
+        self.step("configuring")
+        self.run("./configure", f"--prefix={self.package.path}", *options, cwd=source)
+        self.step("compiling")
+        self.run("make", cwd=source)
+        self.run("make", "-j1", "install", f"DESTDIR={self.destdir}", *installing, cwd=source)
+        for record in self.stage.glob("lib/**/*.la"):
+            record.unlink()
+
     def set_rpath(self, file: Path, *folders: str) -> None:
         """DT_RPATH, unlike DT_RUNPATH, is searched before a foreign LD_LIBRARY_PATH."""
         self.run("patchelf", "--force-rpath", "--set-rpath", ":".join(folders), file)
@@ -129,6 +139,12 @@ def apply(edits: Sequence[Edit], tree: Path) -> None:
         if edit.old.encode() not in content:
             raise BuildError(f"our fix does not apply: {edit.file} has no {edit.old!r}")
         file.write_bytes(content.replace(edit.old.encode(), edit.new.encode()))
+
+
+def link(name: Path, target: str | Path) -> None:
+    name.parent.mkdir(parents=True, exist_ok=True)
+    name.unlink(missing_ok=True)
+    name.symlink_to(target)
 
 
 def dynamic_files(tree: Path) -> list[Path]:

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from ...stack import hpcx, runtime
-from ..workshop import BuildError, Workshop
+from ..workshop import BuildError, Workshop, link
 
 _COMPILERS = ("mpicc", "mpicxx", "mpic++", "mpifort", "mpif90")
 _LAUNCHERS = ("mpiexec", "mpirun")
@@ -69,7 +69,7 @@ def _relocate(tree: Path, place: str) -> None:
 
 def _link(shop: Workshop, links: Mapping[str, str]) -> None:
     for name, target in links.items():
-        (shop.stage / name).symlink_to(target)
+        link(shop.stage / name, target)
 
 
 def _wrap(shop: Workshop, present: Path, installed: str) -> None:

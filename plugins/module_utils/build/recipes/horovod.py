@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
+from .. import wheels
 from ..fixes import Edit, edits_for
 from ..workshop import BuildError, Workshop
 from . import horovod_cuda
-from .extensions import build_wheel, installed
 from .horovod_fixes import FIXES
 
 _FRAMEWORKS = ("pytorch", "tensorflow", "mxnet")
@@ -27,7 +27,7 @@ def build(shop: Workshop) -> None:
         Edit("CMakeLists.txt", 'set_build_arch_flags("${ARCH_FLAGS}")', f"add_compile_options({_cpu_flags(shop)})")
     )
     if "pytorch" in versions:
-        standard = f"set(CMAKE_CXX_STANDARD {cxx_standard(installed(shop, 'torch'))})"
+        standard = f"set(CMAKE_CXX_STANDARD {cxx_standard(wheels.installed(shop, 'torch'))})"
         edits.append(Edit("horovod/torch/CMakeLists.txt", "set(CMAKE_CXX_STANDARD 14)", standard))
     environment = {
         "MPI_HOME": package.uses["mpi"],
@@ -38,7 +38,7 @@ def build(shop: Workshop) -> None:
     }
     for_gpus = "cuda" in package.options
     source = shop.unpack([*edits, *(edits_for(horovod_cuda.FIXES, versions) if for_gpus else _WITHOUT_CUDA)])
-    build_wheel(shop, source, {**environment, **(horovod_cuda.environment(shop) if for_gpus else {})})
+    wheels.build(shop, source, {**environment, **(horovod_cuda.environment(shop) if for_gpus else {})})
 
 
 def cxx_standard(torch: list[Path]) -> int:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from .. import wheels
 from ..fixes import Edit, Fix
-from ..workshop import BuildError, Workshop
-from .extensions import installed
+from ..workshop import Workshop
 
 _EDITS = (
     # GCC 14's headers and CUDA 13's no longer compile as C++11.
@@ -16,11 +16,7 @@ FIXES = (Fix("horovod", "0.28.1", "0.29", _EDITS),)
 
 
 def environment(shop: Workshop) -> dict[str, str]:
-    nccl = next(iter(installed(shop, "nvidia/nccl")), None)
-    if nccl is None:
-        raise BuildError("this PyTorch did not bring NCCL as a wheel of its own")
-    (shop.work / "nccl").mkdir()
-    (shop.work / "nccl/libnccl.so").symlink_to(nccl / "lib/libnccl.so.2")
+    nccl = wheels.nccl(shop, shop.work / "nccl")
     # PyTorch's headers include those of cuBLAS and others, which a toolkit need not have, and its wheels do.
     headers = [f"-idirafter {folder}" for folder in sorted(nccl.parent.glob("*/include"))]
     return {

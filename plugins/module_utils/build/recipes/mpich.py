@@ -8,7 +8,7 @@ import shlex
 import shutil
 import zipfile
 
-from ..workshop import BuildError, Workshop, dynamic_files
+from ..workshop import BuildError, Workshop, dynamic_files, link
 
 _PKG_CONFIG = """\
 prefix={path}
@@ -39,8 +39,7 @@ def from_wheel(shop: Workshop) -> None:
     for wrapper in shop.stage.glob("bin/mpic[c+x]*"):
         wrapper.write_text(wrapper.read_text().replace("with_wrapper_dl_type=runpath", "with_wrapper_dl_type=rpath"))
     # Wheels hold no links, so this is a linker script, which dlopen cannot read.
-    (shop.stage / "lib/libmpi.so").unlink()
-    (shop.stage / "lib/libmpi.so").symlink_to("libmpi.so.12")
+    link(shop.stage / "lib/libmpi.so", "libmpi.so.12")
     # $ORIGIN would be the folder of a link, and RUNPATH would lose to a foreign UCX in LD_LIBRARY_PATH.
     for file in dynamic_files(shop.stage):
         shop.set_rpath(file, f"{shop.package.path}/lib", f"{shop.package.path}/lib/mpich")
@@ -50,22 +49,16 @@ def from_wheel(shop: Workshop) -> None:
 
 
 def from_source(shop: Workshop) -> None:
-    source, options = shop.unpack(), shop.package.options
-    shop.step("configuring")
+    options = shop.package.options
     # Left alone, configure would take whichever libfabric, UCX or CUDA the builder happens to have.
-    arguments = [f"--prefix={shop.package.path}", f"--with-device={options['device']}", *_ALWAYS]
+    arguments = [f"--with-device={options['device']}", *_ALWAYS]
     arguments.append(f"--with-cuda={shop.cuda_home}" if "cuda" in options else "--without-cuda")
     arguments += [f"--with-{name}={options[name]}" for name in ("libfabric", "ucx", "slurm") if name in options]
     named = [place for name in ("libfabric", "ucx", "slurm") if (place := options.get(name, "")).startswith("/")]
     homes = [home for home in (*named, shop.cuda_home * ("cuda" in options)) if home not in ("", "/usr")]
     foreign = [folder for home in homes for name in ("lib", "lib64") if os.path.isdir(folder := f"{home}/{name}")]
     arguments.append(f"LDFLAGS={' '.join(f'-Wl,-rpath,{folder}' for folder in foreign)}")
-    shop.run("./configure", *arguments, *shlex.split(options["configure"]), cwd=source)
-    shop.step("compiling")
-    shop.run("make", cwd=source)
-    shop.run("make", "-j1", "install", f"DESTDIR={shop.destdir}", cwd=source)
-    for archive in shop.stage.glob("lib/**/*.la"):
-        archive.unlink()
+    shop.configure_and_install(shop.unpack(), *arguments, *shlex.split(options["configure"]))
     for file in dynamic_files(shop.stage):
         shop.set_rpath(file, f"{shop.package.path}/lib", *foreign)
     if not (shop.stage / "lib/libmpi.so.12").exists():
@@ -85,8 +78,7 @@ def from_distribution(shop: Workshop) -> None:
     for name, target in links.items():
         if not os.path.exists(target):
             raise BuildError(f"the distribution's MPICH has no {target}")
-        (shop.stage / name).parent.mkdir(exist_ok=True)
-        (shop.stage / name).symlink_to(target)
+        link(shop.stage / name, target)
     # ldconfig files a link under its target's soname, so libmpi.so.12 has to be a library that needs the real one.
     stub = ["-shared", "-x", "c", os.devnull, "-Wl,-soname,libmpi.so.12,--no-as-needed", "-l:libmpich.so.12"]
     shop.run("gcc", *stub, "-o", shop.stage / "lib/libmpi.so.12")

@@ -49,17 +49,10 @@ def with_cmake(shop: Workshop) -> None:
 
 
 def with_autotools(shop: Workshop) -> None:
-    source = shop.unpack()
-    shop.step("configuring")
     # Their comparators do not compile as C++17, which is GCC's default from 11 on.
     flags = f"CXXFLAGS={_OPTIMISED} -std=gnu++11"
-    places = [f"--prefix={shop.package.path}", f"--libdir={shop.package.path}/lib"]
-    shop.run("./configure", *places, "--with-pic", "--disable-maintainer-mode", flags, cwd=source)
-    shop.step("compiling")
-    shop.run("make", cwd=source)
-    shop.run("make", "-j1", "install", f"DESTDIR={shop.destdir}", cwd=source)
-    for record in shop.stage.glob("lib/*.la"):
-        record.unlink()
+    options = [f"--libdir={shop.package.path}/lib", "--with-pic", "--disable-maintainer-mode", flags]
+    shop.configure_and_install(shop.unpack(), *options)
     _finish(shop)
 
 

@@ -8,9 +8,9 @@ import pwd
 from collections.abc import Mapping
 from pathlib import Path
 
-from .. import compiler_cache
-from ..workshop import BuildError, Workshop
-from . import extensions, pytorch_cuda
+from .. import compiler_cache, wheels
+from ..workshop import BuildError, Workshop, link
+from . import pytorch_cuda
 
 _MEMORY_PER_JOB = {False: 3 << 30, True: 8 << 30}  # without and with CUDA, whose attention kernels take the most
 # By the tree's own backend, since setup.py is on its way out.
@@ -39,7 +39,7 @@ def wheel(shop: Workshop) -> None:
     launchers = {f"CMAKE_{name}_COMPILER_LAUNCHER": "ccache" for name in ("C", "CXX", "CUDA") if shop.has("ccache")}
     _compile(shop, tree, "build_wheel", shop.work / "built", {**launchers, **compiler_cache.DIRECT})
     folders = pytorch_cuda.library_folders(shop) if "cuda" in shop.package.options else []
-    extensions.finish_wheel(shop, "libtorch_cpu.so*", folders)
+    wheels.finish(shop, "libtorch_cpu.so*", folders)
 
 
 def editable(shop: Workshop) -> None:
@@ -63,12 +63,12 @@ def _compile(shop: Workshop, tree: Path, hook: str, into: Path, tools: Mapping[s
     links = tree / "build/rankzero"
     links.mkdir(parents=True, exist_ok=True)
     python = f"{shop.package.uses['python']}/bin/python"
-    _link(links / "numpy", shop.output(python, "-c", "import numpy; print(numpy.get_include(), end='')"))
+    link(links / "numpy", shop.output(python, "-c", "import numpy; print(numpy.get_include(), end='')"))
     features = "DISTRIBUTED MPI" + " CUDA" * for_gpus + " CUDNN" * ("cudnn_include" in options)
     (links / "settings.cmake").write_text(_SETTINGS.format(mpi=shop.package.uses["mpi"], features=features))
     jobs = shop.jobs_for(_MEMORY_PER_JOB[for_gpus])
     variables = {
-        **extensions.compilers(shop),
+        **wheels.compilers(shop),
         **tools,
         **_mkl(shop, links / "mkl"),
         **(pytorch_cuda.environment(shop, links / "nccl") if for_gpus else {}),
@@ -91,7 +91,7 @@ def _compile(shop: Workshop, tree: Path, hook: str, into: Path, tools: Mapping[s
 def _own_tools(shop: Workshop, folder: Path) -> Path:
     programs = Path(shop.package.options["interpreter"]).parent
     for name in ("cmake", "ninja") if "sites" in shop.package.options else ():
-        _link(folder / name, programs / name)
+        link(folder / name, programs / name)
     return folder
 
 
@@ -102,11 +102,5 @@ def _mkl(shop: Workshop, folder: Path) -> Mapping[str, str]:
         return {}
     for pattern in ("include/mkl*", "include/i_malloc.h", "lib/libmkl*", "lib/libiomp5*"):
         for file in home.glob(pattern):
-            _link(folder / file.relative_to(home), file)
+            link(folder / file.relative_to(home), file)
     return {"BLAS": "MKL", "INTEL_MKL_DIR": str(folder), "CMAKE_LIBRARY_PATH": f"{folder}/lib"}
-
-
-def _link(link: Path, target: str | Path) -> None:
-    link.parent.mkdir(parents=True, exist_ok=True)
-    link.unlink(missing_ok=True)
-    link.symlink_to(target)

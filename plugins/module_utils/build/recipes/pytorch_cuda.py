@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
+from .. import wheels
 from ..fixes import Edit
 from ..workshop import BuildError, Workshop, apply
-from .extensions import installed
 
 _PROCESS_GROUP = Edit(
     "torch/csrc/distributed/c10d/ProcessGroupMPI.cpp",
@@ -75,10 +75,7 @@ def edits(tree: Path, version: str) -> list[Edit]:
 
 def environment(shop: Workshop, links: Path) -> dict[str, str]:
     """NCCL is the wheel's, so that Horovod and PyTorch share one."""
-    options, (nccl, *__) = shop.package.options, installed(shop, "nvidia/nccl")
-    links.mkdir(exist_ok=True)
-    (links / "libnccl.so").unlink(missing_ok=True)
-    (links / "libnccl.so").symlink_to(nccl / "lib/libnccl.so.2")
+    options, nccl = shop.package.options, wheels.nccl(shop, links)
     cudnn = {"CUDNN_INCLUDE_DIR": options.get("cudnn_include"), "CUDNN_LIB_DIR": options.get("cudnn_lib")}
     return {
         **{name: folder for name, folder in cudnn.items() if folder},

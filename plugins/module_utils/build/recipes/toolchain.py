@@ -6,7 +6,7 @@ import shlex
 import shutil
 from pathlib import Path
 
-from ..workshop import BuildError, Workshop
+from ..workshop import BuildError, Workshop, link
 
 _COMPILERS = {"cc": "gcc", "gcc": "gcc", "c++": "g++", "g++": "g++"}
 # How each signs what it links.
@@ -41,8 +41,7 @@ def build(shop: Workshop) -> None:
 
 def _try_linker(shop: Workshop, linker: str) -> None:
     shop.step(f"a trial link with {linker}")
-    (shop.stage / "linker").mkdir()
-    (shop.stage / "linker/ld").symlink_to(_find(shop, f"ld.{linker}"))
+    link(shop.stage / "linker/ld", _find(shop, f"ld.{linker}"))
     Path("trial.cc").write_text(_TRIAL)
     shop.run(_find(shop, "g++"), f"-B{shop.stage}/linker", "-o", "trial", "trial.cc")
     shop.run("./trial")
