@@ -5,19 +5,16 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..module_utils.errors import Refusal
 from ..module_utils.stack.package import Package
 from ..plugin_utils.action import Action
 from ..plugin_utils.storage.delivery import deliver
-from ..plugin_utils.storage.store import Store, artifact_name
+from ..plugin_utils.storage.store import Store, stored_artifact
 
 
 class ActionModule(Action):
     def act(self, package: dict[str, Any], origin: dict[str, str], pins: dict[str, str]) -> dict[str, Any]:
         wanted = Package(**package)
         self.step = f"Install {wanted.name}"
-        if (sha256 := pins.get(wanted.label) or Store(origin["store"]).artifact(wanted.label)) is None:
-            cause = "It was removed or damaged during this run."
-            raise Refusal(f"The store lacks {wanted.label}.", cause, "Run again.")
-        (archive,) = deliver(self, origin, {artifact_name(wanted.label, sha256): sha256})
+        sha256 = pins.get(wanted.label) or Store(origin["store"]).require_artifact(wanted.label)
+        (archive,) = deliver(self, origin, {stored_artifact(wanted.label, sha256): sha256})
         return self.call("artifact", archive=archive, sha256=sha256, path=wanted.path)

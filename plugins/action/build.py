@@ -11,7 +11,7 @@ from ..module_utils.errors import Refusal
 from ..module_utils.logs.diagnosis import diagnose
 from ..module_utils.stack.package import Package
 from ..plugin_utils.action import Action
-from ..plugin_utils.storage.store import Store, artifact_name
+from ..plugin_utils.storage.store import Store, stored_artifact
 
 
 class ActionModule(Action):
@@ -36,7 +36,7 @@ class ActionModule(Action):
                 _refuse(package["name"], str(log))
             self.receive(job["artifact"], folder / label)
             digests.check_arrival(str(folder / label), job["sha256"])
-            shelf.keep(folder / label, artifact_name(label, job["sha256"]))
+            shelf.keep(folder / label, stored_artifact(label, job["sha256"]))
         shelf.write(f"artifacts/{label}.json", {"sha256": job["sha256"], "package": package})
         self.call("build", package=package, state="absent")
         self.notes["build"] = cost = {"name": package["name"], **job["cost"]}

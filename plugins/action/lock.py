@@ -5,7 +5,6 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..module_utils.errors import Refusal
 from ..plugin_utils.action import Action, plain
 from ..plugin_utils.storage import depot, lockfile
 from ..plugin_utils.storage.store import Store
@@ -21,11 +20,7 @@ class ActionModule(Action):
         for section in draft["platforms"]:
             section["packages"] = archive_of[section.pop("host")] or None
             for name, pin in section["artifacts"].items():
-                pin["sha256"] = store.artifact(f"{name}-{pin['key']}")
-                if pin["sha256"] is None:
-                    raise Refusal(
-                        f"The store lacks {name}.", "It was removed or damaged during this run.", "Run again."
-                    )
+                pin["sha256"] = store.require_artifact(f"{name}-{pin['key']}")
             uploaded += [name for name in lockfile.files(section) if remote and remote.offer(name, store.root / name)]
         is_new = lockfile.write(settings["lock"], lockfile.LockFile(**draft), store)
         self.say(f"{settings['lock']} pins this stack.")

@@ -11,7 +11,7 @@ from ...module_utils.stack.built_for import MODULES
 from ...module_utils.stack.package import Package
 from ..stack.stack import Stack
 from ..storage.lockfile import REWRITE
-from ..storage.store import artifact_name
+from ..storage.store import stored_artifact, stored_wheel
 from ..versions import catalog
 from .fleet import Host
 
@@ -44,7 +44,7 @@ class Work:
     def pinned(self) -> dict[str, str]:
         """What it needs of the files that only the lock vouches for, by their names in the store."""
         pins = ((each.label, self.stack.pins.get(each.label)) for each in self.to_install)
-        return {**{artifact_name(label, sha256): sha256 for label, sha256 in pins if sha256}, **self._archive()}
+        return {**{stored_artifact(label, sha256): sha256 for label, sha256 in pins if sha256}, **self._archive()}
 
     @property
     def tools(self) -> list[catalog.Source]:
@@ -146,7 +146,7 @@ class Work:
         return {
             "path": self.stack.environment.path,
             "interpreter": self.stack.environment.options["interpreter"],
-            "wheels": {f"wheels/{each['file']}": each["sha256"] for each in self.stack.lock["wheels"]},
+            "wheels": {stored_wheel(each["file"]): each["sha256"] for each in self.stack.lock["wheels"]},
             "frameworks": [each.path for each in self.stack.frameworks],
             "extensions": [each.path for each in self.stack.extensions],
             "user": self.stack.environment.options.get("user", ""),

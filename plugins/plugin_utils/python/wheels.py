@@ -16,7 +16,7 @@ from ...module_utils import digests, titles
 from ...module_utils.errors import Refusal
 from ...module_utils.phrases import some
 from ..storage.depot import Depot
-from ..storage.store import Store
+from ..storage.store import Store, stored_source, stored_wheel
 from ..versions import catalog, compatibility
 from . import pip, requirements
 from .requirements import Wish, wheel_name
@@ -75,17 +75,17 @@ class Wheels:
             ]
             _check_hashes(wishes, [*wheels, *sources])
             for file in files:
-                self._store.keep(file, f"wheels/{file.name}")
+                self._store.keep(file, stored_wheel(file.name))
             for archive, source in zip(resolution.archives.values(), sources):
-                self._store.keep(archive.file, f"sources/{source['sha256'][:12]}-{source['file']}")
+                self._store.keep(archive.file, stored_source(source["file"], source["sha256"]))
         lock = {"key": request.key, "wheels": wheels, "sources": sources}
         self._store.write(f"locks/{request.key}.json", lock)
         return lock
 
     def fetch(self, request: Request, lock: Lock, depot: Depot | None = None) -> None:
         """Get again whichever of the locked wheels the store has lost, unless hosts find them in `depot`."""
-        lost = [each for each in lock["wheels"] if not self._store.holds(f"wheels/{each['file']}", each["sha256"])]
-        lost = [each for each in lost if not (depot and depot.has(f"wheels/{each['file']}"))]
+        lost = [each for each in lock["wheels"] if not self._store.holds(stored_wheel(each["file"]), each["sha256"])]
+        lost = [each for each in lost if not (depot and depot.has(stored_wheel(each["file"])))]
         if not lost:
             return
         self._say(f"Downloading {len(lost)} locked wheels")
@@ -96,7 +96,7 @@ class Wheels:
             arguments = [*_links(request.index), "--no-deps", "-r", str(folder / "lost.txt")]
             pip.download_wheels(request.target, arguments, folder)
             for each in lost:
-                self._store.keep(folder / each["file"], f"wheels/{each['file']}")
+                self._store.keep(folder / each["file"], stored_wheel(each["file"]))
 
 
 def pinned(locked: Mapping[str, Any]) -> str:

@@ -18,9 +18,9 @@ from ...module_utils.errors import Refusal
 from ...module_utils.phrases import some
 from ..pep440 import Requirement
 from ..planning.fleet import Host
-from ..storage import checkouts, origins
+from ..storage import checkouts, origins, tars
 from ..storage.lockfile import LockFile
-from ..storage.store import Store
+from ..storage.store import Store, stored_source
 from ..variables.settings import Settings
 from ..versions import catalog, frameworks
 from ..versions.catalog import UNRESOLVED, Source
@@ -90,7 +90,7 @@ def _cloned(address: str, store: Store) -> Found:
         commit = checkouts.fetch(address, folder / "checkout")
         found = _of_folder(folder / "checkout", commit)
         checkouts.pack(str(folder / "checkout"), folder / "packed")
-        store.keep(folder / "packed", f"sources/{found['source']['sha256'][:12]}-{found['source']['file']}")
+        store.keep(folder / "packed", stored_source(found["source"]["file"], found["source"]["sha256"]))
     return found
 
 
@@ -103,7 +103,7 @@ def _downloaded(url: str, settings: Settings, store: Store) -> Found:
 def _of_folder(folder: Path, origin: str) -> Found:
     declared = pytorch_tree.declared(pytorch_tree.Folder(folder), origin)
     source = Source("pytorch.tar", "", checkouts.digest(folder), checkout=origin)
-    return {**declared, "source": asdict(source), "top": "source"}
+    return {**declared, "source": asdict(source), "top": tars.TOP}
 
 
 def _of_archive(file: Path, source: Source) -> Found:

@@ -1,18 +1,17 @@
-"""Source trees on the controller: fetched with git, and packed so that the same files always give the same checksum."""
+"""Source trees on the controller: fetched with git, and packed without what git ignores."""
 
 from __future__ import annotations
 
-import hashlib
 import os
 import re
 import shutil
 import subprocess
-import tarfile
 from collections.abc import Iterator
 from pathlib import Path
 
 from ...module_utils.errors import Refusal
 from ...module_utils.phrases import one_line
+from . import tars
 
 GIT = "git+"
 LARGEST_TREE = 16 << 30
@@ -43,33 +42,24 @@ def pack(origin: str, archive: Path) -> None:
     folder = Path(origin)
     if origin.startswith(GIT):
         fetch(origin, folder := archive.with_name("checkout"))
-    with archive.open("wb") as file:
-        file.writelines(_tar(folder))
+    tars.write(_members(folder), archive)
 
 
 def digest(folder: Path) -> str:
     """That of the archive which `pack` would write."""
-    sha256 = hashlib.sha256()
-    for block in _tar(folder):
-        sha256.update(block)
-    return sha256.hexdigest()
+    return tars.digest(_members(folder))
 
 
-def _tar(folder: Path) -> Iterator[bytes]:
+def _members(folder: Path) -> Iterator[tars.Member]:
     files = [file for name in sorted(set(_names(folder))) if (file := folder / name).is_symlink() or file.is_file()]
     if (size := sum(file.lstat().st_size for file in files)) > LARGEST_TREE:
         cause = f"Its files have {size >> 30} GiB, and the limit is {LARGEST_TREE >> 30} GiB."
         raise Refusal(f"{folder} is too large to send.", cause, "Move data out of it, or have git ignore that.")
     for file in files:
-        member = tarfile.TarInfo(f"source/{file.relative_to(folder)}")
-        member.mtime, content = 1_000_000_000, b""
         if file.is_symlink():
-            member.type, member.linkname = tarfile.SYMTYPE, os.readlink(file)
+            yield tars.Member(file.relative_to(folder), link=os.readlink(file))
         else:
-            content = file.read_bytes()
-            member.size, member.mode = len(content), 0o755 if file.stat().st_mode & 0o100 else 0o644
-        yield from (member.tobuf(), content, bytes(-len(content) % tarfile.BLOCKSIZE))
-    yield bytes(2 * tarfile.BLOCKSIZE)
+            yield tars.Member(file.relative_to(folder), file.read_bytes(), bool(file.stat().st_mode & 0o100))
 
 
 def _names(folder: Path) -> Iterator[str]:

@@ -12,7 +12,7 @@ from ...module_utils.errors import Refusal
 from ...module_utils.phrases import some
 from ..variables.settings import OF_THE_STACK, VARIABLES, Settings, given, of_the_stack
 from . import origins
-from .store import Store, artifact_name
+from .store import Store, stored_artifact, stored_wheel
 
 LARGEST_FILE = 16 << 20
 REWRITE = "Write the lock anew: run site with rankzero_write_lock: true."
@@ -66,8 +66,8 @@ def files(section: Section) -> dict[str, str]:
     artifacts = ((f"{name}-{each['key']}", each["sha256"]) for name, each in section["artifacts"].items())
     wheels = section["wheels"]["wheels"] if section["wheels"] else []
     return {
-        **{artifact_name(label, sha256): sha256 for label, sha256 in artifacts},
-        **{f"wheels/{each['file']}": each["sha256"] for each in wheels},
+        **{stored_artifact(label, sha256): sha256 for label, sha256 in artifacts},
+        **{stored_wheel(each["file"]): each["sha256"] for each in wheels},
         **({section["packages"]["file"]: section["packages"]["sha256"]} if section["packages"] else {}),
     }
 

@@ -18,7 +18,7 @@ from ...module_utils.host.platforms import ARCHITECTURES
 from ..python import pip
 from ..versions.catalog import Source
 from . import checkouts, own_sources
-from .store import Store
+from .store import Store, stored_source
 
 Fetch = Callable[[Path], object]
 
@@ -39,7 +39,7 @@ def obtain(source: Source, store: Store, mirror: str, from_apt: Fetch | None = N
                 _check_kind(source, file)
                 for each in wrong:
                     Display().warning(f"{source.file} was taken from {origin}, because of a wrong checksum at {each}")
-                return store.keep(file, f"sources/{source.sha256[:12]}-{source.file}")
+                return store.keep(file, stored_source(source.file, source.sha256))
             wrong.append(f"{origin}: its file has the checksum {found}")
     cause = "".join(f"\n          {line}" for line in (*wrong, *failures))
     place = f"put {source.file} in {store.root}/sources or on a server that rankzero_mirror names."
@@ -65,7 +65,7 @@ def _check_kind(source: Source, file: Path) -> None:
 
 def _origins(source: Source, store: Store, mirror: str, from_apt: Fetch | None) -> Iterator[tuple[str, Fetch]]:
     if source.folder:
-        yield "the collection", lambda file: file.write_bytes(own_sources.pack(source.folder))
+        yield "the collection", lambda file: own_sources.pack(source.folder, file)
         return
     if source.checkout:
         yield source.checkout, lambda file: checkouts.pack(source.checkout, file)

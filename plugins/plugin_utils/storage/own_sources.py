@@ -1,38 +1,37 @@
-"""Sources that ship in this collection, packed so that the same files always give the same checksum."""
+"""Sources that ship in this collection."""
 
 from __future__ import annotations
 
-import hashlib
-import io
-import tarfile
+from collections.abc import Iterator
 from pathlib import Path
 
 import tomllib
 
 from ..versions.catalog import Source
+from . import tars
 
 _COLLECTION = Path(__file__).resolve().parents[3]
 _NOT_SOURCE = ("tests", "build", "__pycache__")
 
 
 def describe(name: str, folder: str) -> Source:
-    return Source(f"{name}.tar", "", hashlib.sha256(pack(folder)).hexdigest(), folder=folder)
+    return Source(f"{name}.tar", "", tars.digest(_members(folder)), folder=folder)
 
 
 def torch_mpi_version() -> str:
     return str(tomllib.loads((_COLLECTION / "torch_mpi/pyproject.toml").read_text())["project"]["version"])
 
 
-def pack(folder: str) -> bytes:
-    packed = io.BytesIO()
-    with tarfile.open(fileobj=packed, mode="w", format=tarfile.USTAR_FORMAT) as tar:
-        for file in sorted((_COLLECTION / folder).rglob("*")):
-            name = file.relative_to(_COLLECTION / folder)
-            if file.is_file() and not any(_is_left_over(part) for part in name.parts):
-                member = tarfile.TarInfo(f"source/{name}")
-                member.size, member.mtime = file.stat().st_size, 1_000_000_000  # a wheel cannot date from 1970
-                tar.addfile(member, io.BytesIO(file.read_bytes()))
-    return packed.getvalue()
+def pack(folder: str, archive: Path) -> None:
+    tars.write(_members(folder), archive)
+
+
+def _members(folder: str) -> Iterator[tars.Member]:
+    """Without modes and links, which depend on how the collection was installed."""
+    for file in sorted((_COLLECTION / folder).rglob("*")):
+        name = file.relative_to(_COLLECTION / folder)
+        if file.is_file() and not any(_is_left_over(part) for part in name.parts):
+            yield tars.Member(name, file.read_bytes())
 
 
 def _is_left_over(name: str) -> bool:

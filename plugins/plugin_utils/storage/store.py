@@ -63,9 +63,22 @@ class Store:
     def artifact(self, label: str) -> str | None:
         """Its SHA-256. One that is corrupt counts as absent, and is built again."""
         sha256: str = (self.read(f"artifacts/{label}.json") or {}).get("sha256", "")
-        return sha256 if sha256 and self.holds(artifact_name(label, sha256), sha256) else None
+        return sha256 if sha256 and self.holds(stored_artifact(label, sha256), sha256) else None
+
+    def require_artifact(self, label: str) -> str:
+        if (sha256 := self.artifact(label)) is None:
+            raise Refusal(f"The store lacks {label}.", "It was removed or damaged during this run.", "Run again.")
+        return sha256
 
 
-def artifact_name(label: str, sha256: str) -> str:
+def stored_artifact(label: str, sha256: str) -> str:
     """With its digest, so that a second build never replaces one that a lock file pins."""
     return f"artifacts/{label}-{sha256[:12]}.tar.gz"
+
+
+def stored_source(file: str, sha256: str) -> str:
+    return f"sources/{sha256[:12]}-{file}"
+
+
+def stored_wheel(file: str) -> str:
+    return f"wheels/{file}"

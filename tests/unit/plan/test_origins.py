@@ -11,7 +11,7 @@ import pytest
 from plugins.module_utils.errors import Refusal
 from plugins.plugin_utils.python import pip
 from plugins.plugin_utils.storage import origins
-from plugins.plugin_utils.storage.store import Store, artifact_name
+from plugins.plugin_utils.storage.store import Store, stored_artifact
 from plugins.plugin_utils.versions.catalog import Source
 
 RIGHT = b"the archive"
@@ -81,9 +81,9 @@ def test_a_file_in_the_store_counts_under_any_name(tmp_path):
 def test_a_corrupt_artifact_counts_as_absent(tmp_path):
     store = Store(str(tmp_path))
     store.write("artifacts/a-1.json", {"sha256": SHA256})
-    (tmp_path / artifact_name("a-1", SHA256)).write_bytes(RIGHT)
+    (tmp_path / stored_artifact("a-1", SHA256)).write_bytes(RIGHT)
     assert store.artifact("a-1") == SHA256
-    (tmp_path / artifact_name("a-1", SHA256)).write_bytes(RIGHT[:-1])
+    (tmp_path / stored_artifact("a-1", SHA256)).write_bytes(RIGHT[:-1])
     assert store.artifact("a-1") is None
 
 

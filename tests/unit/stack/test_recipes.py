@@ -1,10 +1,15 @@
+import hashlib
+import io
+import tarfile
+from pathlib import Path
+
 import pytest
 
 from plugins.module_utils.build.fixes import Edit, Fix
 from plugins.module_utils.build.recipes.horovod import cxx_standard
 from plugins.module_utils.build.workshop import Builder, BuildError, Workshop
 from plugins.module_utils.stack.package import Package
-from plugins.plugin_utils.storage import own_sources
+from plugins.plugin_utils.storage import own_sources, tars
 
 
 @pytest.mark.parametrize("standard", [14, 17, 20])
@@ -18,7 +23,7 @@ def test_horovod_takes_its_standard_from_the_installed_pytorch(tmp_path, standar
 
 
 def test_a_fix_that_does_not_apply_fails_the_build(tmp_path):
-    (tmp_path / "proof.tar").write_bytes(own_sources.pack("roles/verify/files/proof"))
+    own_sources.pack("roles/verify/files/proof", tmp_path / "proof.tar")
     shop = Workshop(Package("proof", "", "1", "/opt/x"), tmp_path, tmp_path / "proof.tar", "", Builder())
     with pytest.raises(BuildError, match=r"does not apply: report\.c has no 'absent'"):
         shop.unpack([Edit("allreduce.c", "MPI_SUM", "MPI_MAX"), Edit("report.c", "absent", "")])
@@ -31,3 +36,12 @@ def test_a_fix_that_does_not_apply_fails_the_build(tmp_path):
 )
 def test_a_fix_is_for_its_range_alone(version, applies):
     assert Fix("tensorflow", "2.10", "2.16", ()).is_for({"tensorflow": version, "gcc": "2.12"}) == applies
+
+
+@pytest.mark.parametrize("size", [0, 1, 512, 8704, 8705])
+def test_sources_are_packed_as_tarfile_packs_them_since_released_keys_depend_on_it(size):
+    header, packed = tarfile.TarInfo("source/src/a.c"), io.BytesIO()
+    header.size, header.mtime = size, 1_000_000_000
+    with tarfile.open(fileobj=packed, mode="w", format=tarfile.USTAR_FORMAT) as tar:
+        tar.addfile(header, io.BytesIO(b"x" * size))
+    assert tars.digest([tars.Member(Path("src/a.c"), b"x" * size)]) == hashlib.sha256(packed.getvalue()).hexdigest()
