@@ -10,8 +10,7 @@ from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ..module_utils.doctor.model import ERROR, Finding
 from ..module_utils.errors import Refusal
 from ..module_utils.paths import escape
-from ..module_utils.phrases import one_line
-from ..plugin_utils.action import UNREACHABLE, Action
+from ..plugin_utils.action import Action
 from ..plugin_utils.doctor import report
 from ..plugin_utils.variables import settings
 
@@ -25,12 +24,14 @@ class ActionModule(Action):
                 self._connection.set_become_plugin(None)
             result = self.call("doctor", user=given.get("user", connecting_user), prefix=escape(given["prefix"]))
         except AnsibleConnectionFailure as error:
-            finding = Finding("unreachable", ERROR, "It is unreachable.", one_line(str(error)), UNREACHABLE)
-        except Refusal as refusal:
-            finding = Finding("not-examined", ERROR, refusal.problem, refusal.cause, refusal.remedy)
+            code, refusal = "unreachable", self.unreachable(error)
+        except Refusal as raised:
+            code, refusal = "not-examined", raised
         else:
             return {"examination": result["examination"]}
-        return {"examination": report.not_examined(finding)}
+        return {
+            "examination": report.not_examined(Finding(code, ERROR, refusal.problem, refusal.cause, refusal.remedy))
+        }
 
     def _grants_root(self) -> bool:
         try:

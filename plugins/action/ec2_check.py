@@ -9,7 +9,7 @@ from typing import Any
 from ansible.utils.display import Display
 
 from ..plugin_utils.action import Action
-from ..plugin_utils.ec2 import ec2_api, ec2_network
+from ..plugin_utils.ec2 import api, network
 
 
 class ActionModule(Action):
@@ -17,21 +17,22 @@ class ActionModule(Action):
         fleet = self._instances()
         if len(fleet) < 2:
             return {"findings": []}
-        findings = ec2_network.zone_warnings(fleet)
+        findings = network.zone_warnings(fleet)
         try:
-            findings += ec2_network.group_warnings(fleet, ec2_api.security_groups(fleet), port_range)
-        except ec2_api.NoAnswer as reason:
+            findings += network.group_warnings(fleet, api.security_groups(fleet), port_range)
+        except api.NoAnswer as reason:
             findings.append(f"The security groups were not checked, and the run goes on. {reason}")
         for finding in findings:
             Display().warning(finding)
         return {"findings": findings}
 
-    def _instances(self) -> list[ec2_network.Instance]:
+    def _instances(self) -> list[network.Instance]:
         """The whole cluster, because the hosts that --limit leaves out still take part in jobs."""
-        groups = self.variables["groups"]
-        from_ec2 = set(groups.get("aws_ec2", ()))  # the inventory plugin puts every host into this group
+        from_ec2 = set(
+            self.variables["groups"].get("aws_ec2", ())
+        )  # the inventory plugin puts every host into this group
         if not from_ec2:
             return []
-        names = [name for name in groups.get("mpi_cluster", self.variables["ansible_play_hosts"]) if name in from_ec2]
-        found = (ec2_network.instance(str(name), self.variables["hostvars"][name]) for name in names)
+        names = [name for name in self.cluster(self.variables["ansible_play_hosts"]) if name in from_ec2]
+        found = (network.instance(name, self.variables["hostvars"][name]) for name in names)
         return [each for each in found if each]

@@ -5,12 +5,12 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..plugin_utils.action import Action, plain
+from ..plugin_utils.action import Action
 
 
 class ActionModule(Action):
     _requires_connection = False
 
     def act(self, prepared: list[str], writers: dict[str, str]) -> dict[str, Any]:
-        made = dict(zip(plain(self.variables["ansible_play_batch"]), prepared))
+        made = dict(zip(self.present, prepared))
         return {"public_keys": {name: made[writer] for name, writer in writers.items()}}

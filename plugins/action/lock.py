@@ -5,7 +5,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..plugin_utils.action import Action, plain
+from ..plugin_utils.action import Action
 from ..plugin_utils.storage import depot, lockfile
 from ..plugin_utils.storage.store import Store
 
@@ -15,7 +15,7 @@ class ActionModule(Action):
 
     def act(self, draft: dict[str, Any], archives: list[dict[str, Any]], settings: dict[str, Any]) -> dict[str, Any]:
         store, remote = Store(settings["store"]), depot.at(settings["store_url"])
-        archive_of = dict(zip(plain(self.variables["ansible_play_batch"]), archives))
+        archive_of = dict(zip(self.present, archives))
         uploaded = []
         for section in draft["platforms"]:
             section["packages"] = archive_of[section.pop("host")] or None

@@ -16,10 +16,8 @@ class ActionModule(Action):
         self, given: list[dict[str, Any]], facts: list[dict[str, Any]], adding: list[str] | None, purge: bool
     ) -> dict[str, Any]:
         names = plain(self.variables["ansible_play_hosts"])
-        fleet.check_nobody_dropped(
-            plain(self.variables["ansible_play_batch"]), self.variables["ansible_play_hosts_all"]
-        )
-        group = plain(self.variables["groups"].get("mpi_cluster", names))
+        fleet.check_nobody_dropped(self.present, self.asked)
+        group = self.cluster(names)
         if purge:  # the purge role does not take over an earlier run's choice to shadow
             given = [{"conflicts": None, **own} for own in given]
         made = plan.make(fleet.hosts(names, given, facts, adding), group, purge, self._task.check_mode, self.say)

@@ -7,14 +7,13 @@ from typing import Any
 
 from ..module_utils.errors import Refusal
 from ..module_utils.phrases import some
-from ..plugin_utils.action import Action, plain
+from ..plugin_utils.action import Action
 from ..plugin_utils.planning import fleet
 
 
 class ActionModule(Action):
     def act(self, stacks: list[dict[str, Any]], settings: dict[str, Any]) -> dict[str, Any]:
-        names = plain(self.variables["ansible_play_batch"])
-        fleet.check_nobody_dropped(names, self.variables["ansible_play_hosts_all"])
+        fleet.check_nobody_dropped(self.present, self.asked)
         outcome = self.call("proof", settings=settings, here=self.host, hosts=stacks)
         self.notes["proof"] = {part: outcome[part] for part in ("proofs", "pairs", "busy", "unused_gpus")}
         if busy := outcome["busy"]:

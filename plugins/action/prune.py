@@ -6,12 +6,12 @@ from __future__ import annotations
 from typing import Any
 
 from ..module_utils.errors import Refusal
-from ..plugin_utils.action import Action, plain
+from ..plugin_utils.action import Action
 
 
 class ActionModule(Action):
     def act(self, settings: dict[str, Any], sharers: list[str], in_use: dict[str, str]) -> dict[str, Any]:
-        if unseen := [name for name in sharers if name not in plain(self.variables["ansible_play_batch"])]:
+        if unseen := sorted(set(sharers) - set(self.present)):
             cause = f"It shares {settings['prefix']} with {self.host}, and may be running a job from it."
             raise Refusal("It cannot be left out of this run.", cause, "Add it to --limit.", unseen[0])
         if self.host in sharers[1:]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..plugin_utils.action import Action, plain
+from ..plugin_utils.action import Action
 from ..plugin_utils.planning import fleet, plan_text, recall
 
 
@@ -13,11 +13,11 @@ class ActionModule(Action):
     _requires_connection = False
 
     def act(self, given: list[dict[str, Any]], facts: list[dict[str, Any]], rolls_back: bool) -> dict[str, Any]:
-        names, asked = (plain(self.variables[each]) for each in ("ansible_play_batch", "ansible_play_hosts_all"))
+        names, asked = self.present, self.asked
         if rolls_back:
             fleet.check_nobody_dropped(names, asked)
         silent = set(asked) - set(names)
-        group = [name for name in plain(self.variables["groups"].get("mpi_cluster", names)) if name not in silent]
+        group = [name for name in self.cluster(names) if name not in silent]
         made = recall.make(names, given, facts, group, rolls_back)
         made["lost"] = sorted({*made["lost"], *silent})
         self.say(*plan_text.recalled(made, silent, rolls_back))

@@ -6,7 +6,7 @@ from __future__ import annotations
 from typing import Any
 
 from ..plugin_utils import logbook
-from ..plugin_utils.action import Action, plain
+from ..plugin_utils.action import Action
 from ..plugin_utils.report import files, of_run, summary
 
 
@@ -14,8 +14,8 @@ class ActionModule(Action):
     _requires_connection = False
 
     def act(self, playbook: str, settings: dict[str, Any]) -> dict[str, Any]:
-        hosts = plain(self.variables["ansible_play_hosts_all"])
-        absent = [name for name in plain(self.variables["groups"].get("mpi_cluster", [])) if name not in set(hosts)]
+        hosts = self.asked
+        absent = [name for name in self.cluster([]) if name not in set(hosts)]
         document = of_run.assemble(playbook, logbook.take(), hosts, absent)
         self.say(*summary.lines(document), *files.write(document, settings["report"], settings["store"]))
         return {}

@@ -13,7 +13,7 @@ from ansible.utils.display import Display
 
 from ..module_utils.errors import Refusal
 from ..module_utils.stack import receipt
-from ..plugin_utils.action import UNREACHABLE, Action, plain
+from ..plugin_utils.action import Action, plain
 from ..plugin_utils.storage import lockfile
 from ..plugin_utils.variables import contradictions, settings
 
@@ -35,8 +35,7 @@ class ActionModule(Action):
         try:
             user = self.last_line("id -un", as_root=False)
         except AnsibleConnectionFailure as error:
-            refusal = Refusal("It is unreachable.", str(error).strip(), UNREACHABLE, self.host)
-            return {"lost": True} if may_be_lost else {"unreachable": True, "msg": str(refusal)}
+            return {"lost": True} if may_be_lost else {"unreachable": True, "msg": str(self.unreachable(error))}
         active = self._receipt(settings.complete(given)["prefix"]) if remember else {}
         given.setdefault("user", active.get("user", user))
         whole = settings.complete(active.get("settings", {}), given)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import posixpath
 import time
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +14,8 @@ from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
 from ..module_utils.errors import Refusal
+from ..module_utils.phrases import one_line
 from . import logbook
-
-UNREACHABLE = "Bring it back, correct its address or user, or take it out of mpi_cluster."
 
 
 class _ModuleFailure(Refusal):
@@ -43,12 +43,30 @@ class Action(ActionBase):
             refusal = raised.on(raised.host or self.host)
             return raised.module_result if isinstance(raised, _ModuleFailure) else {"failed": True, "msg": str(refusal)}
         except AnsibleConnectionFailure as error:
-            refusal = Refusal("It is unreachable.", str(error).strip(), UNREACHABLE, self.host)
+            refusal = self.unreachable(error)
             raise
         finally:
             times = {"began": began, "ended": time.time(), "refusal": refusal and vars(refusal)}
             logbook.add({"host": self.host, "step": self.step, "notes": self.notes, **times})
             self._remove_tmp_path(self._connection._shell.tmpdir)
+
+    @property
+    def present(self) -> list[str]:
+        """The hosts that are still in the play."""
+        return list(plain(self.variables["ansible_play_batch"]))
+
+    @property
+    def asked(self) -> list[str]:
+        """The hosts with which the play began."""
+        return list(plain(self.variables["ansible_play_hosts_all"]))
+
+    def cluster(self, otherwise: Sequence[str]) -> list[str]:
+        """All of mpi_cluster, with the hosts that --limit leaves out."""
+        return list(plain(self.variables["groups"].get("mpi_cluster", otherwise)))
+
+    def unreachable(self, error: AnsibleConnectionFailure) -> Refusal:
+        remedy = "Bring it back, correct its address or user, or take it out of mpi_cluster."
+        return Refusal("It is unreachable.", one_line(str(error)), remedy, self.host)
 
     def say(self, *lines: str) -> None:
         Display().display("\n".join(lines))

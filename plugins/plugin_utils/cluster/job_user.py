@@ -9,7 +9,7 @@ from typing import Any
 from ...module_utils.errors import Refusal
 from ...module_utils.host.memlock import exceeds
 from ...module_utils.phrases import some
-from ..planning.fleet import Host
+from ..host import Host
 
 _FIRST_UID = 2000  # clear of the accounts that images and installers make next
 

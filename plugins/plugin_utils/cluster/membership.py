@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ...module_utils.errors import Refusal
-from ..planning.fleet import Host
+from ..host import Host
 from ..variables.settings import Settings
 from . import job_user
 

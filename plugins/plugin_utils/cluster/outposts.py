@@ -6,8 +6,8 @@ from ...module_utils.changes import Entry
 from ...module_utils.errors import Refusal
 from ...module_utils.paths import within
 from ...module_utils.stack.generation import VARIABLE
-from ..planning.fleet import Host
-from ..purge.purge_policy import PURGE, PurgePlan
+from ..host import Host
+from ..purge.policy import PURGE, PurgePlan
 from ..stack.stack import Stack
 from ..versions import catalog_protobuf
 from .environment import HEADER

@@ -2,39 +2,17 @@
 
 from __future__ import annotations
 
-import functools
 import itertools
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
-from ...module_utils import digests, titles
+from ...module_utils import titles
 from ...module_utils.errors import Refusal
 from ...module_utils.phrases import some
+from ..host import Host
 from ..variables import settings as variables
 from ..variables.settings import Settings
 from ..versions import frameworks
-
-
-@dataclass(frozen=True)
-class Host:
-    name: str
-    settings: Settings
-    facts: Mapping[str, Any]
-
-    @property
-    def receipt(self) -> Mapping[str, Any]:
-        return self.facts["receipt"] or {}
-
-    @functools.cached_property
-    def kind(self) -> str:
-        """Hosts of one kind get the same stack. The user's packages may be compiled for all that the CPU can do."""
-        instructions = self.facts.get("instructions") if self.settings["python_requirements"] else None
-        return digests.key([self.facts.get("platform"), instructions])
-
-    @property
-    def fabric(self) -> str:
-        return str(self.facts["fabric"] if self.settings["fabric"] == "auto" else self.settings["fabric"])
 
 
 def hosts(

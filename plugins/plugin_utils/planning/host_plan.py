@@ -2,62 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from typing import Any
 
 from ...module_utils.errors import Refusal
-from ...module_utils.host import platforms
 from ...module_utils.host.hardware import INFINIBAND
 from ...module_utils.releases import numbers
 from ..cluster import outposts
-from ..cluster.membership import Member
-from ..purge import purge_policy
-from ..purge.purge_policy import PurgePlan
+from ..host import Host
 from ..stack import generation, mpi_choice
 from ..stack.generation import Generation
 from ..stack.stack import Stack
 from ..storage import lockfile
 from ..variables.settings import REMEMBERED
 from . import history, recall, share
-from .fleet import Host
+from .cluster_plan import Cluster
 from .work import Work
 
 # Another MPI under one of these names is a conflict even on a host that never had one.
 _MPI_SONAMES = ("libmpi.so.1", "libmpi.so.12", "libmpi.so.20", "libmpi.so.40", "libmpich.so.12")
 _COMMANDS = {"mpicc": "mpi", "mpiexec": "mpi", "protoc": "protobuf", "python": "python"}
-
-
-def conflicts(hosts: Sequence[Host], purging: bool) -> dict[str, PurgePlan]:
-    scans = {host.name: host.facts["scan"] for host in hosts}
-    return purge_policy.decide_fleet(scans, {host.name: _policy(host, purging) for host in hosts})
-
-
-def _policy(host: Host, purging: bool) -> purge_policy.Policy:
-    settings, platform = host.settings, host.facts["platform"]
-    chosen = ["mpich"] if (settings["mpi"], settings["mpich_source"]) == ("mpich", "distribution") else []
-    return purge_policy.Policy(
-        mode=settings["conflicts"] if purging else "shadow",
-        keep=[*settings["purge_keep"], *filter(None, [platform["own_python"].get("path")])],
-        remove=settings["purge_paths"],
-        allow_dependents=settings["purge_dependents"],
-        user=settings["user"],
-        chosen_packages=platforms.package_names(platforms.find(platform["release"], platform["arch"]), chosen),
-        protobuf="protobuf" in settings["components"],
-        chosen_folder=platform["adopted"].get("real_prefix", ""),
-        chosen_library=platform["adopted"].get("library", ""),
-    )
-
-
-@dataclass(frozen=True)
-class Cluster:
-    """What is decided for the fleet as a whole."""
-
-    members: Sequence[Member]
-    purges: Mapping[str, PurgePlan]
-    sharers: Mapping[str, Sequence[Host]]
-    new_accounts: Mapping[str, Mapping[str, Any]]
-    mixed: bool
 
 
 class HostPlan:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 from ...module_utils.errors import Refusal
+from ..host import Host
 from ..storage import lockfile
 from ..storage.depot import Depot
 from ..storage.store import Store
@@ -20,6 +21,13 @@ def check_writable(path: str) -> None:
     if not os.access(folder := Path(path).resolve().parent, os.W_OK):
         cause = f"{folder} is no folder that this user can write."
         raise Refusal(f"{path} cannot be written.", cause, "Correct rankzero_lock.", "localhost")
+
+
+def with_stored_only(hosts: Sequence[Host], store: Store) -> list[Host]:
+    """A lock needs every artifact in the store, so one that only the hosts have is built again."""
+    trees = {tree for host in hosts for tree in host.facts["installed"]}
+    kept = {tree for tree in trees if "/pkgs/python-" in tree or store.artifact(tree.rpartition("/")[2])}
+    return [replace(host, facts={**host.facts, "installed": kept & {*host.facts["installed"]}}) for host in hosts]
 
 
 def draft(plans: Sequence[HostPlan]) -> dict[str, Any]:

@@ -7,8 +7,11 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from ...module_utils import titles
+from ...module_utils.host.hardware import EFA
 from ...module_utils.phrases import some
 from ..cluster import job_user
+from ..cluster.membership import Member
+from ..stack import mpi_choice
 from .host_plan import HostPlan
 
 
@@ -37,6 +40,12 @@ def describe(plans: Sequence[HostPlan], absent: Sequence[str], report_only: bool
     return lines
 
 
+def cautions(plans: Sequence[HostPlan], members: Sequence[Member]) -> list[str]:
+    on_efa = mpi_choice.efa_warning(plans[0].host.settings) if any(plan.host.fabric == EFA for plan in plans) else ""
+    newer = [text for stack in dict.fromkeys(plan.stack for plan in plans) for text in stack.warnings]
+    return [text for text in dict.fromkeys((on_efa, job_user.uid_warning(members), *newer)) if text]
+
+
 def recalled(made: Mapping[str, Any], silent: Collection[str], rolls_back: bool) -> list[str]:
     """`made` is from recall.py, and `silent` are the hosts that did not answer."""
     lines = [f"Members: {some((each['name'] for each in made['members']), 20)}"]
@@ -59,7 +68,7 @@ def _steps(plan: HostPlan) -> list[str]:
         steps.append(f"make the environment {plan.stack.environment.label}")
     if plan.writer != plan.host.name:
         steps.append(f"share {plan.stack.prefix}, which {plan.writer} writes")
-    obstacle = job_user.memlock(plan.host)[1]
-    return (steps or ["nothing to build or install"]) + [f"leave the limit on locked memory: {obstacle}"] * bool(
-        obstacle
-    )
+    steps = steps or ["nothing to build or install"]
+    if obstacle := job_user.memlock(plan.host)[1]:
+        steps.append(f"leave the limit on locked memory: {obstacle}")
+    return steps

@@ -9,10 +9,10 @@ from ...module_utils.errors import Refusal
 from ...module_utils.stack.receipt import Receipt
 from ..cluster import membership
 from ..cluster.membership import Member
+from ..host import Host
 from ..variables import settings as variables
 from ..variables.settings import Settings
 from . import fleet, history, share
-from .fleet import Host
 
 # The others need site.
 _REFRESHED = ("interface", "slots", "port_range", "manage_names", "manage_ssh")

@@ -10,7 +10,7 @@ from ...module_utils.stack import receipt
 from ...module_utils.stack.receipt import Receipt
 from ..cluster import membership
 from ..cluster.membership import Member
-from .fleet import Host
+from ..host import Host
 
 
 def of(

@@ -9,11 +9,11 @@ from ...module_utils.build.recipes.table import RECIPES
 from ...module_utils.errors import Refusal
 from ...module_utils.stack.built_for import MODULES
 from ...module_utils.stack.package import Package
+from ..host import Host
 from ..stack.stack import Stack
 from ..storage.lockfile import REWRITE
 from ..storage.store import stored_artifact, stored_wheel
 from ..versions import catalog
-from .fleet import Host
 
 _WHEEL_MEGABYTES = {False: 250, True: 3500}  # PyTorch and what it needs, without and with CUDA, until the lock tells
 _UNPACKED = {False: 5, True: 2.5}  # an environment with its compiled files, against its wheels

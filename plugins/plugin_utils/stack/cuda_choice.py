@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from ...module_utils import titles
 from ...module_utils.errors import Refusal
 from ...module_utils.phrases import some
 from ...module_utils.releases import numbers
-from ..planning.fleet import Host
+from ..host import Host
 from ..variables.settings import wants_python
 from ..versions import catalog_cuda, compatibility, frameworks, version_choice
 
@@ -94,14 +95,18 @@ def choose(hosts: Sequence[Host], partial: bool, compiled: str = "") -> Cuda | N
     )
 
 
-def check(hosts: Sequence[Host], cuda: Cuda) -> None:
-    """For a choice that a lock file has made."""
+def follow(hosts: Sequence[Host], locked: Mapping[str, Any] | None) -> Cuda | None:
+    """The choice that a lock file has made, if it suits these hosts."""
+    if locked is None:
+        return None
+    cuda = Cuda(**locked)
     for host in hosts:
         unserved = {gpu["architecture"] for gpu in host.facts["gpus"]} - set(cuda.architectures)
         obstacle = f"It has no code for the architecture {some(sorted(unserved))}" if unserved else ""
         if obstacle := obstacle or _driver_obstacle(cuda.build or cuda.toolkit, [host]):
             remedy = "Write the lock anew with such a host in the run, and rankzero_write_lock: true."
             raise Refusal("The locked stack is not for these GPUs.", f"{obstacle}.", remedy, host.name)
+    return cuda
 
 
 def _is_for_gpus(hosts: Sequence[Host], pytorch: str) -> bool:

@@ -16,8 +16,8 @@ from ...module_utils import digests, releases
 from ...module_utils.build import pytorch_tree
 from ...module_utils.errors import Refusal
 from ...module_utils.phrases import some
+from ..host import Host
 from ..pep440 import Requirement
-from ..planning.fleet import Host
 from ..storage import checkouts, origins, tars
 from ..storage.lockfile import LockFile
 from ..storage.store import Store, stored_source

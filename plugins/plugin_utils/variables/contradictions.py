@@ -56,9 +56,7 @@ def _of_mpi(settings: Settings) -> Iterator[Contradiction]:
         if settings[f"mpich_{name}"] and not settings["mpich_device"].startswith(device):
             cause = f"rankzero_mpich_device is {settings['mpich_device']}."
             yield f"rankzero_mpich_{name} needs the device {device}.", cause, "Change one of the two."
-    if re.search(r"-m(arch|cpu)=native", settings["mpich_configure"]):
-        cause = "One host compiles for all, and another may lack its instructions."
-        yield "rankzero_mpich_configure asks for the builder's own CPU.", cause, "Name a level, such as x86-64-v3."
+    yield from _of_flags("mpich_configure", settings["mpich_configure"])
     if settings["mpich_cuda"] and settings["accelerator"] == "cpu":
         yield "rankzero_mpich_cuda is on.", "rankzero_accelerator is cpu.", "Change one of the two."
 
@@ -100,9 +98,7 @@ def _of_pytorch_source(settings: Settings) -> Iterator[Contradiction]:
     for name in sorted(_DECIDED.keys() & settings["pytorch_build_variables"]):
         remedy = f"Take it out. It follows from rankzero_{_DECIDED[name]}."
         yield f"rankzero_pytorch_build_variables has {name}.", "The stack sets that itself.", remedy
-    if any(re.search(r"-m(arch|cpu)=native", each) for each in settings["pytorch_build_variables"].values()):
-        cause = "One host compiles for all, and another may lack its instructions."
-        yield "rankzero_pytorch_build_variables asks for the builder's own CPU.", cause, "Name a level: x86-64-v3."
+    yield from _of_flags("pytorch_build_variables", " ".join(settings["pytorch_build_variables"].values()))
     if re.match(r"\w+://", source) and not settings["pytorch_sha256"]:
         yield f"{source} has no known checksum.", "It is downloaded.", "Set rankzero_pytorch_sha256."
     if bool(settings["cudnn_include"]) != bool(settings["cudnn_lib"]):
@@ -111,6 +107,12 @@ def _of_pytorch_source(settings: Settings) -> Iterator[Contradiction]:
         if settings[name]:
             cause = "An editable tree is built as it lies on the host, and is yours to change."
             yield f"rankzero_{name} does not go with rankzero_pytorch_editable.", cause, "Unset one of the two."
+
+
+def _of_flags(name: str, flags: str) -> Iterator[Contradiction]:
+    if re.search(r"-m(arch|cpu)=native", flags):
+        cause = "One host compiles for all, and another may lack its instructions."
+        yield f"rankzero_{name} asks for the builder's own CPU.", cause, "Name a level, such as x86-64-v3."
 
 
 def _of_cluster(settings: Settings) -> Iterator[Contradiction]:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...module_utils.errors import Refusal
-from ..purge.purge_paths import check_named_path
+from ..purge.paths import check_named_path
 from ..python import requirements
 from . import values
 

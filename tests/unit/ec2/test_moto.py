@@ -11,8 +11,8 @@ from moto.core import DEFAULT_ACCOUNT_ID
 from moto.ec2 import ec2_backends
 
 from lab import engine
-from plugins.plugin_utils.ec2 import ec2_api
-from plugins.plugin_utils.ec2.ec2_network import Instance, Interface
+from plugins.plugin_utils.ec2 import api
+from plugins.plugin_utils.ec2.network import Instance, Interface
 from tests.unit.ec2.cloud import INVENTORY, REGION, ansible
 
 CHECK = {"rankzero.stack.ec2_check": {"port_range": [50000, 50200]}, "run_once": True}
@@ -145,26 +145,26 @@ def test_tags_under_their_newer_name(tmp_path):
 def test_without_credentials(launched, monkeypatch):
     monkeypatch.delenv("AWS_ACCESS_KEY_ID")
     monkeypatch.delenv("AWS_SECRET_ACCESS_KEY")
-    with pytest.raises(ec2_api.NoAnswer, match=r"Unable to locate credentials.*set AWS_PROFILE"):
-        ec2_api.security_groups(in_group(launched.group))
+    with pytest.raises(api.NoAnswer, match=r"Unable to locate credentials.*set AWS_PROFILE"):
+        api.security_groups(in_group(launched.group))
 
 
 def test_with_the_credentials_of_another_account(cloud):
-    with pytest.raises(ec2_api.NoAnswer, match=r"sg-0123.*set AWS_PROFILE"):
-        ec2_api.security_groups(in_group("sg-0123"))
+    with pytest.raises(api.NoAnswer, match=r"sg-0123.*set AWS_PROFILE"):
+        api.security_groups(in_group("sg-0123"))
 
 
 def test_without_boto3(cloud, monkeypatch):
     monkeypatch.setitem(sys.modules, "boto3", None)
-    with pytest.raises(ec2_api.NoAnswer, match="boto3 is not installed"):
-        ec2_api.security_groups(in_group("sg-0123"))
+    with pytest.raises(api.NoAnswer, match="boto3 is not installed"):
+        api.security_groups(in_group("sg-0123"))
 
 
 def test_without_an_answer(cloud, monkeypatch):
     monkeypatch.setenv("AWS_MAX_ATTEMPTS", "1")
     with socket.create_server(("127.0.0.1", 0)) as silent:
         monkeypatch.setenv("AWS_URL", f"http://127.0.0.1:{silent.getsockname()[1]}")
-        with pytest.raises(ec2_api.NoAnswer, match=r"did not answer within 0\.5 s"):
-            ec2_api.security_groups(in_group("sg-0123"), seconds=0.5)
+        with pytest.raises(api.NoAnswer, match=r"did not answer within 0\.5 s"):
+            api.security_groups(in_group("sg-0123"), seconds=0.5)
         silent.settimeout(60)
         silent.accept()[0].close()  # the request has gone here, before the endpoint is unset

@@ -10,7 +10,7 @@ import threading
 from collections.abc import Sequence
 from typing import Any
 
-from .ec2_network import Instance
+from .network import Instance
 
 TIME_LIMIT = 10.0
 

@@ -13,8 +13,8 @@ from ...module_utils.paths import within
 from ...module_utils.phrases import printable, some
 from ...module_utils.scan.model import Copy, Part, Scan
 from ...module_utils.scan.signatures import AWS_FOLDER, PROTOBUF
-from .purge_graph import removable, supporters
-from .purge_paths import Selection
+from .graph import removable, supporters
+from .paths import Selection
 
 PURGE, KEEP, SHADOW, REPORT = "purge", "keep", "shadow", "report"
 
