@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import fcntl
 import os
 import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 from lab import engine
@@ -22,9 +24,9 @@ def base(source: str | None = None) -> str:
     default = "bookworm" if shutil.which("mmdebstrap") else "docker.io/library/debian:12"
     source = source or os.environ.get("RANKZERO_IMAGE") or default
     image = _tag(source.replace("/", "-").replace(":", "-"))
-    with _Building(image) as missing:
+    with _building(image) as missing:
         if missing:
-            _derive(image, source if ":" in source else _bootstrap(source), "host.sh")
+            _commit(image, source if ":" in source else _bootstrap(source), (_SCRIPTS / "host.sh").read_text())
     return image
 
 
@@ -32,20 +34,20 @@ def polluted(source: str | None = None) -> str:
     """A host with Debian's Open MPI and protobuf, and an unowned copy of each under /usr/local."""
     parent = base(source)
     image = f"{parent}-polluted"
-    with _Building(image) as missing, tempfile.TemporaryDirectory() as folder:
+    with _building(image) as missing, tempfile.TemporaryDirectory() as folder:
         if missing:
             download = [sys.executable, "-m", "pip", "download", "--no-deps", "--only-binary=:all:", "-d", folder]
             _check([*download, _STRAY_OPEN_MPI])
-            _derive(image, parent, "pollute.sh", *Path(folder).iterdir())
+            _commit(image, parent, (_SCRIPTS / "pollute.sh").read_text(), *Path(folder).iterdir())
     return image
 
 
 def derived(name: str, parent: str, script: str) -> str:
     """`parent` after a shell script has run in it as root; built on first use."""
     image = f"{parent}-{name}"
-    with _Building(image) as missing:
+    with _building(image) as missing:
         if missing:
-            _commit(image, parent, script.encode(), ())
+            _commit(image, parent, script)
     return image
 
 
@@ -59,20 +61,13 @@ def _tag(name: str) -> str:
     return f"localhost/{engine.TAG}-{name}"
 
 
-class _Building:
+@contextlib.contextmanager
+def _building(image: str) -> Iterator[bool]:
     """Holds one image's build lock and tells whether the image is still missing."""
-
-    def __init__(self, image: str) -> None:
-        self._image = image
-
-    def __enter__(self) -> bool:
-        engine.STATE.mkdir(exist_ok=True)
-        self._lock = (engine.STATE / f"{Path(self._image).name}.lock").open("w")
-        fcntl.flock(self._lock, fcntl.LOCK_EX)
-        return engine.attempt("image", "inspect", self._image).returncode != 0
-
-    def __exit__(self, *__: object) -> None:
-        self._lock.close()
+    engine.STATE.mkdir(exist_ok=True)
+    with (engine.STATE / f"{Path(image).name}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield engine.attempt("image", "inspect", image).returncode != 0
 
 
 def _bootstrap(suite: str) -> str:
@@ -86,17 +81,13 @@ def _bootstrap(suite: str) -> str:
     return image
 
 
-def _derive(image: str, parent: str, script: str, *files: Path) -> None:
-    _commit(image, parent, (_SCRIPTS / script).read_bytes(), files)
-
-
-def _commit(image: str, parent: str, script: bytes, files: tuple[Path, ...]) -> None:
+def _commit(image: str, parent: str, script: str, *files: Path) -> None:
     options = ["--label", engine.LABEL, "--network", "host", "--env", f"LAB_USER={USER}"]
     container = engine.run("run", "--detach", *options, parent, "sleep", "infinity")
     try:
         for file in files:
             engine.run("cp", str(file), f"{container}:/tmp/")
-        engine.run("exec", container, "sh", "-euc", script.decode())
+        engine.run("exec", container, "sh", "-euc", script)
         engine.run("commit", container, image)
     finally:
         engine.run("kill", container)

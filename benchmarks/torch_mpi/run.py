@@ -7,15 +7,14 @@ From the root of the checkout: python -m benchmarks.torch_mpi.run
 from __future__ import annotations
 
 import argparse
-import hashlib
 import json
 import statistics
 from pathlib import Path
 
-from lab import engine, images
+from lab import backend, engine, images
 
 SIZES = [4, 64, 1 << 10, 16 << 10, 64 << 10, 256 << 10, 1 << 20, 4 << 20, 16 << 20, 64 << 20]
-PACKAGE_FILES = "pyproject.toml setup.py README.md LICENSE MANIFEST.in src csrc build_support"
+BUILDS = engine.STATE / "torch_mpi" / "benchmark"
 SETUP = """
 export DEBIAN_FRONTEND=noninteractive
 apt-get update
@@ -38,8 +37,8 @@ Seconds = dict[str, float]
 class Container:
     def __enter__(self) -> Container:
         image = images.derived("torch", images.base("trixie"), SETUP)
-        (builds := engine.STATE / "torch_mpi" / "benchmark").mkdir(parents=True, exist_ok=True)
-        mounts = [f"{Path(__file__).parent}:/here:ro", f"{engine.CHECKOUT}/torch_mpi:/package:ro", f"{builds}:/builds"]
+        BUILDS.mkdir(parents=True, exist_ok=True)
+        mounts = [f"{Path(__file__).parent}:/here:ro", f"{BUILDS}:/builds"]
         options = ["--label", engine.LABEL, "--network=none", "--shm-size=1g", *(f"--volume={m}" for m in mounts)]
         self._id = engine.run("run", "--detach", *options, image, "sleep", "infinity")
         return self
@@ -55,12 +54,8 @@ class Container:
 def build(container: Container) -> str:
     """Returns the folder that the package is installed in. It is kept for as long as the source stays the same."""
     container.sh("mpicc -O2 /here/allreduce.c -o /tmp/allreduce")
-    sums = container.sh(f"cd /package; find {PACKAGE_FILES} -type f -not -name '*.pyc' | sort | xargs sha256sum")
-    site = f"/builds/{hashlib.sha256(sums.encode()).hexdigest()[:12]}"
-    container.sh(
-        f"[ -d {site} ] && exit; mkdir /tmp/source; cd /package; cp -r {PACKAGE_FILES} /tmp/source;"
-        f"pip install --no-deps --no-build-isolation --no-index --target {site} /tmp/source"
-    )
+    site = f"/builds/{backend.pack(BUILDS).stem}"
+    container.sh(f"[ -d {site} ] || pip install --no-deps --no-build-isolation --no-index --target {site} {site}.tar")
     return site
 
 
