@@ -24,9 +24,4 @@
 
     - name: Show the cause
       ansible.builtin.debug:
-        msg: "{{ ['Cause:    ' ~ __explain_result.cause] + place + remedy }}"
-      vars:
-        place: >-
-          {{ ['Line:     ' ~ __explain_result.line, 'Evidence: ' ~ __explain_result.evidence]
-             if __explain_result.line else [] }}
-        remedy: ["Remedy:   {{ __explain_result.remedy }}"]
+        msg: "{{ __explain_result.summary }}"

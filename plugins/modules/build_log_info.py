@@ -53,9 +53,15 @@ remedy:
   description: What to do about it, or how to get a better log.
   returned: success
   type: str
+summary:
+  description: All of that as lines for people.
+  returned: success
+  type: list
+  elements: str
 """
 
 from dataclasses import asdict
+from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
@@ -64,9 +70,14 @@ from ..module_utils.logs.diagnosis import diagnose
 from ..module_utils.paths import unescape
 
 
+def run(path: str) -> dict[str, Any]:
+    found = diagnose(unescape(path or ""))
+    return {"changed": False, **asdict(found), "summary": found.summary()}
+
+
 def main() -> None:
     module = AnsibleModule(argument_spec={"path": {"type": "path", "required": True}}, supports_check_mode=True)
-    answer(module, lambda path: {"changed": False, **asdict(diagnose(unescape(path or "")))})
+    answer(module, run)
 
 
 if __name__ == "__main__":

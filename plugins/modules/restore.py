@@ -49,6 +49,10 @@ summary:
   returned: success
   type: list
   elements: str
+complaint:
+  description: RV(problems) as a message for people, with the remedy. Empty if there are none.
+  returned: success
+  type: str
 """
 
 from functools import partial
@@ -68,14 +72,15 @@ def main() -> None:
 
 def _restore(check_mode: bool) -> dict[str, Any]:
     outcome = restoration.restore(check_mode=check_mode)
-    lists = {
+    texts = {
         "restored": outcome.undone["purge"],
         "removed": outcome.undone["activation"] + outcome.undone["preparation"],
         "remarks": outcome.remarks,
         "problems": outcome.problems,
         "summary": outcome.summary(check_mode),
+        "complaint": outcome.complaint(check_mode),
     }
-    return {"changed": outcome.changed, **escape_all(lists)}
+    return {"changed": outcome.changed, **escape_all(texts)}
 
 
 if __name__ == "__main__":

@@ -32,6 +32,15 @@ class Outcome:
         ]
         return lines or ["Nothing was undone." if self.problems else "There is nothing to undo."]
 
+    def complaint(self, check_mode: bool) -> str:
+        lines = [
+            f"Not everything {'can' if check_mode else 'could'} be put back. The rest is not affected.",
+            *(f"  Cause:  {problem}" for problem in self.problems),
+            "  Remedy: Move away what is in the way, and restore again. Or give up the saved copies:",
+            "          run rankzero.stack.quarantine with -e rankzero_quarantine_empty=leftovers.",
+        ]
+        return "\n".join(lines) if self.problems else ""
+
 
 def restore(*, check_mode: bool = False) -> Outcome:
     outcome = Outcome()

@@ -24,6 +24,10 @@ class Diagnosis:
     evidence: str
     remedy: str
 
+    def summary(self) -> list[str]:
+        place = [f"Line:     {self.line}", f"Evidence: {self.evidence}"] if self.line else []
+        return [f"Cause:    {self.cause}", *place, f"Remedy:   {self.remedy}"]
+
 
 def diagnose(path: str) -> Diagnosis:
     try:

@@ -15,11 +15,5 @@
 
 - name: Fail if something could not be put back
   ansible.builtin.fail:
-    msg: |-
-      {{ inventory_hostname }}: Not everything {{ 'can' if ansible_check_mode else 'could' }} be put back. The rest is not affected.
-      {% for problem in __restore_result.problems %}
-        Cause:  {{ problem }}
-      {% endfor %}
-        Remedy: Move away what is in the way, and restore again. Or give up the saved copies:
-                run rankzero.stack.quarantine with -e rankzero_quarantine_empty=leftovers.
+    msg: "{{ inventory_hostname }}: {{ __restore_result.complaint }}"
   when: __restore_result.problems | length > 0
