@@ -7,7 +7,7 @@ import re
 import subprocess
 from collections.abc import Sequence
 
-from .. import commands
+from .. import commands, elf
 from ..loader import cache, survey
 from ..paths import within
 from ..scan.copies import find_copies
@@ -19,6 +19,7 @@ from ..stack import receipt
 from .model import Context, Software
 
 _MAIN_SONAME = re.compile(r"lib(mpi|mpich|protobuf)\.so\.[\d.]+")
+_PACKAGED = "libmpich.so.12"
 _VERSION_TIME_LIMIT = 10.0
 
 
@@ -48,7 +49,7 @@ class Host:
         return None
 
     def identify(self, path: str) -> Software:
-        real = self.disk.resolve(path) or ""
+        real = self._behind_stub(self.disk.resolve(path) or "")
         if real not in self._identified:
             self._identified[real] = _software(self.disk, real, self._copies.get(real))
         return self._identified[real]
@@ -71,6 +72,12 @@ class Host:
         """Without the folders on which the loader would wait for a stale mount."""
         folders = filter(self.disk.resolve, context.folders("LD_LIBRARY_PATH"))
         return {**context.variables, "LD_LIBRARY_PATH": ":".join(folders)}
+
+    def _behind_stub(self, real: str) -> str:
+        """With the distribution's MPICH, the stack's libmpi.so.12 is an empty library that needs the real one."""
+        described = elf.read(real) if self.is_ours(real) and real.endswith("/libmpi.so.12") else None
+        entry = cache.winner(_PACKAGED, self.cached) if described and _PACKAGED in described.needed else None
+        return (entry and self.disk.resolve(entry.path)) or real
 
     def _copy_of(self, path: str) -> Copy | None:
         return self._copies.get(self.disk.resolve(path) or "")

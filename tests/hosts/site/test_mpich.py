@@ -1,5 +1,6 @@
 """Both sources of MPICH serve programs that were built for upstream MPICH."""
 
+import re
 import subprocess
 import sys
 
@@ -49,6 +50,7 @@ def test_the_distributions_package_serves_the_mpi4py_wheel(fleet_of, tmp_path):
         assert changes(fleet.playbook(SITE, "-e", f"rankzero_mpich_source={source}")) == 0
         assert fleet.ssh("node1", ask).stdout == f"('MPICH', {version})\n"
         assert fleet.ssh("node1", f"env -i {ask}").stdout == f"('MPICH', {version})\n"  # through the loader cache
+    assert re.search(r"libmpi\.so\.12 +MPICH 4\.0\.2 ", fleet.playbook("rankzero.stack.doctor").stdout)
     assert changes(fleet.playbook("rankzero.stack.restore")) > 0
     assert manifest.differences(before, manifest.take(fleet, "node1")) == []
 
