@@ -26,6 +26,7 @@ from ..versions import catalog, frameworks
 from ..versions.catalog import UNRESOLVED, Source
 from .pytorch_archive import Archive
 
+_RECORD_MEGABYTES = 1
 _LEGACY_BACKEND = "setuptools.build_meta:__legacy__"
 Found = dict[str, Any]  # what pytorch_tree.declared returns, with the `source` and the archive's `top`
 
@@ -59,18 +60,23 @@ def find(
     expected = frameworks.wanted_versions(settings, {})["pytorch"].partition("+")[0]
     address = settings["pytorch_source"] or f"{checkouts.GIT}{catalog.PYTORCH_REPOSITORY}@v{expected}"
     if address.startswith("/"):
-        return _checked(_local(Path(address), settings["pytorch_sha256"]), address, settings)
-    record = f"locks/pytorch-{digests.key([address, settings['pytorch_sha256']])}.json"
+        return _checked(_local(Path(address), settings["pytorch_sha256"], store, may_fetch), address, settings)
+    record = _record(address, settings["pytorch_sha256"])
     if (known := store.read(record)) is None:
         if not may_fetch:
             return Tree(Source(address, _tag(address) or expected, UNRESOLVED))
+        store.check(_RECORD_MEGABYTES)
         say(f"Fetching {address}")
         known = _cloned(address, store) if address.startswith(checkouts.GIT) else _downloaded(address, settings, store)
         store.write(record, known)
     return _checked(known, address, settings)
 
 
-def _local(path: Path, sha256: str) -> Found:
+def _record(address: str, sha256: str) -> str:
+    return f"locks/pytorch-{digests.key([address, sha256])}.json"
+
+
+def _local(path: Path, sha256: str, store: Store, may_write: bool) -> Found:
     try:
         if path.is_dir():
             return _of_folder(path, str(path))
@@ -82,7 +88,13 @@ def _local(path: Path, sha256: str) -> Found:
     if sha256 not in ("", found):
         remedy = "Do not trust that file, or correct rankzero_pytorch_sha256."
         raise Refusal(f"{path} has the wrong checksum.", f"It is {found}.", remedy, "localhost")
-    return _of_archive(path, Source(path.name, "", found, path.as_uri()))
+    # Reading a release's archive takes much longer than its checksum, and every run would.
+    if (known := store.read(record := _record(str(path), found))) is None:
+        known = _of_archive(path, Source(path.name, "", found, path.as_uri()))
+        if may_write:
+            store.check(_RECORD_MEGABYTES)
+            store.write(record, known)
+    return known
 
 
 def _cloned(address: str, store: Store) -> Found:

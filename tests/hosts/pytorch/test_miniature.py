@@ -131,6 +131,22 @@ def test_a_developers_tree_is_editable_with_the_toolchain(start, tmp_path):
 
 
 @pytest.mark.long
+def test_it_is_built_for_an_environment_of_the_users_own(start, tmp_path):
+    own = f"{HOME}/venv"
+    fleet = start(pytorch_source=miniature.checkout(tmp_path), python_env=own)
+    software.virtual_environment(fleet, "node1", own, "numpy==2.2.6", owner=images.USER)
+    before = manifest.take(fleet, "node1")
+    assert "pytorch" in steps(succeeded(fleet.playbook(*SITE)), "build")
+    assert about(fleet)["mpi"] == "5.0.2"
+    shown = fleet.ssh("node1", "python -c 'import numpy, sys; print(sys.prefix, numpy.__version__)'")
+    assert shown.stdout.split() == [own, "2.2.6"]
+    assert changes(fleet.playbook(*SITE)) == 0
+
+    succeeded(fleet.playbook("rankzero.stack.restore"))
+    assert [line for line in manifest.differences(before, manifest.take(fleet, "node1")) if own in line] == []
+
+
+@pytest.mark.long
 @pytest.mark.parametrize("program", ["micromamba", "conda"])
 def test_an_old_release_goes_into_a_new_conda_environment(start, tmp_path, program):
     """The example for 1.12.1, on CPUs."""

@@ -133,6 +133,29 @@ def test_archives_as_people_pack_them(find, tree, command):
     assert (found.source.version, found.top) == ("2.6.0", "." if command.endswith(".") else tree.name)
 
 
+def test_a_local_archive_is_read_once_for_each_content(find, tree, tmp_path, monkeypatch):
+    archive = shutil.make_archive(tmp_path / "a", "tar", tree)
+    first = find(archive)
+    with monkeypatch.context() as patched:
+        patched.delattr(pytorch_source, "Archive")
+        assert find(archive) == first
+    (tree / "version.txt").write_text("2.7.0")
+    assert find(shutil.make_archive(tmp_path / "a", "tar", tree)).source.version == "2.7.0"
+
+
+def test_a_store_that_cannot_be_written_is_named_before_anything_is_fetched(find, tree, tmp_path):
+    (tmp_path / "file").touch()
+    for source in (f"git+{tree.as_uri()}@v2.6.1", shutil.make_archive(tmp_path / "a", "tar", tree)):
+        with pytest.raises(Refusal, match="no folder that this user can write"):
+            find(source, store="file/store")
+
+
+def test_check_mode_keeps_nothing_of_a_local_archive(make, tree, tmp_path):
+    archive = shutil.make_archive(tmp_path / "a", "tar", tree)
+    make(facts(1), **SOURCE, pytorch_source=archive, store=str(tmp_path / "store"))
+    assert not (tmp_path / "store").exists()
+
+
 def test_an_archive_is_downloaded_by_its_checksum(find, tree, tmp_path):
     archive = tmp_path / shutil.make_archive(tmp_path / "pytorch-v2.6.1", "gztar", tree)
     sha256 = hashlib.sha256(archive.read_bytes()).hexdigest()
