@@ -18,6 +18,7 @@ _TESTS = {
     "g++": ("g++", "gcc-c++"),
     "cmake": ("cmake", "cmake"),
     "git": ("git", "git"),
+    "shellcheck": ("shellcheck", "ShellCheck"),  # without it, ansible-test sanity skips the scripts
     "/usr/sbin/ip": ("iproute2", "iproute"),
     "/usr/sbin/nginx": ("nginx-light", "nginx"),
 }

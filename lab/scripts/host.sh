@@ -1,3 +1,4 @@
+# shellcheck shell=sh
 # Turns an image into a host that an ordinary user with sudo reaches over ssh.
 export DEBIAN_FRONTEND=noninteractive
 if [ ! -x /usr/sbin/sshd ]; then

@@ -1,3 +1,4 @@
+# shellcheck shell=sh disable=SC2016 # the dollars in single quotes are for the files that it writes
 # Pollutes a host the way years of forum advice do.
 if command -v apt-get; then
     export DEBIAN_FRONTEND=noninteractive
