@@ -1,1 +1,1 @@
-"""Container fleets for the demo, the tests and the benchmarks."""
+"""What the demo, the tests and the benchmarks run on: container fleets above all."""
