@@ -17,7 +17,7 @@ NAMES = ("node1", "node2")
 
 
 @pytest.fixture(scope="module")
-def pair(fleet_of):
+def polluted(fleet_of):
     return fleet_of([images.polluted()] * 2, variables={"rankzero_components": []})
 
 
@@ -30,17 +30,26 @@ def web_server():
         server.shutdown()
 
 
-def test_from_a_url_once_the_licence_is_accepted(pair, web_server, tmp_path):
+@pytest.fixture(scope="module")
+def first_run(polluted, web_server, tmp_path_factory):
     archive = stand_ins.hpcx_archive()
     chosen = {
         "mpi": "HPC-X",
         "hpcx_source": f"{web_server}/{archive.name}?signature=secret",
         "hpcx_sha256": hashlib.sha256(archive.read_bytes()).hexdigest(),
-        "store": tmp_path,
+        "store": tmp_path_factory.mktemp("store"),
     }
-    output = proven(pair.playbook(SITE, *variables(**chosen, hpcx_accept_license=True)))
-    assert "Stack: HPC-X 2.25.1" in output
-    assert "MPI over TCP (eth0)" in output
+    return proven(polluted.playbook(SITE, *variables(**chosen, hpcx_accept_license=True)))
+
+
+@pytest.fixture(scope="module")
+def pair(polluted, first_run):
+    return polluted
+
+
+def test_from_a_url_once_the_licence_is_accepted(pair, first_run):
+    assert "Stack: HPC-X 2.25.1" in first_run
+    assert "MPI over TCP (eth0)" in first_run
     assert "secret" not in pair.root("node1", "cat /opt/rankzero/receipt.json")
     assert pair.root("node2", "cat /opt/rankzero/hostfile").startswith("node1 slots=")
 
