@@ -29,9 +29,8 @@ class ActionModule(Action):
             code, refusal = "not-examined", raised
         else:
             return {"examination": result["examination"]}
-        return {
-            "examination": report.not_examined(Finding(code, ERROR, refusal.problem, refusal.cause, refusal.remedy))
-        }
+        finding = Finding(code, ERROR, refusal.problem, refusal.cause, refusal.remedy)
+        return {"examination": report.not_examined(finding)}
 
     def _grants_root(self) -> bool:
         try:

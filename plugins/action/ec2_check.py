@@ -28,9 +28,8 @@ class ActionModule(Action):
 
     def _instances(self) -> list[network.Instance]:
         """The whole cluster, because the hosts that --limit leaves out still take part in jobs."""
-        from_ec2 = set(
-            self.variables["groups"].get("aws_ec2", ())
-        )  # the inventory plugin puts every host into this group
+        # The inventory plugin puts every host into this group.
+        from_ec2 = set(self.variables["groups"].get("aws_ec2", ()))
         if not from_ec2:
             return []
         names = [name for name in self.cluster(self.variables["ansible_play_hosts"]) if name in from_ec2]

@@ -73,5 +73,5 @@ def _wanted(disk: Disk, site: str, name: str, info: str) -> Iterator[tuple[str, 
 def _differ(one: str, other: str) -> bool:
     """A build such as +cpu counts only if both name one: PyPI's metadata leaves it out."""
     build, other_build = one.partition("+")[2], other.partition("+")[2]
-    other_release = any(map(int.__ne__, numbers(one)[:3], numbers(other)))
-    return other_release or bool(build and other_build and build != other_build)
+    releases_differ = any(map(int.__ne__, numbers(one)[:3], numbers(other)))
+    return releases_differ or bool(build and other_build and build != other_build)
