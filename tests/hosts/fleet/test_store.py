@@ -12,6 +12,8 @@ from lab import engine, images
 from tests.hosts import manifest, servers
 from tests.hosts.support import changes, failure, proven, steps, variables
 
+pytestmark = pytest.mark.long
+
 SITE, MEMBERS = "rankzero.stack.site", "rankzero.stack.members"
 NO_PROOF = "--skip-tags=proof"
 
@@ -120,7 +122,6 @@ def test_restore_takes_the_packages_out_again(fleet):
     fleet.root("node3", "! command -v gcc && test ! -e /opt/rankzero")
 
 
-@pytest.mark.long
 def test_the_default_stack_from_a_web_server_and_a_controller_that_has_only_the_lock(fleet_of, tmp_path):
     pair, lock = fleet_of([images.polluted(), images.base()]), tmp_path / "stack.lock"
     assert changes(pair.playbook(SITE, "--limit=node1", NO_PROOF, *variables(lock=lock, write_lock=True))) > 0

@@ -12,6 +12,8 @@ from lab import images
 from tests.hosts import manifest, stand_ins
 from tests.hosts.support import changes, failure, proven, steps, variables
 
+pytestmark = pytest.mark.long
+
 SITE, VERIFY = "rankzero.stack.site", "rankzero.stack.verify"
 NAMES = ("node1", "node2")
 
@@ -72,13 +74,11 @@ def test_other_users_get_the_launcher_but_not_its_variables(pair):
     assert re.fullmatch(r"/opt/rankzero/pkgs/hpcx-\w+/ompi", pair.root("node1", f"bash -lc '{script}'"))
 
 
-@pytest.mark.long
 def test_doctor_finds_no_error(pair):
     done = pair.playbook("rankzero.stack.doctor")
     assert done.returncode == 0, done.stdout
 
 
-@pytest.mark.long
 def test_the_proof_notices_a_foreign_ucx(pair):
     pair.root("node2", "cp -rL /opt/rankzero/current/mpi/ucx/lib /tmp/ucx")
     preload = "export LD_PRELOAD=/tmp/ucx/libucp.so.0"
@@ -88,7 +88,6 @@ def test_the_proof_notices_a_foreign_ucx(pair):
     assert re.match(r"(?s)node2: .*It mapped /tmp/ucx/libucp.so.0, not the UCX in", failure(done, "node1"))
 
 
-@pytest.mark.long
 @pytest.mark.parametrize(("asked", "version"), [(None, "5.0"), (4, "4.1")])
 def test_the_layout_with_open_mpi_4_and_5(pair, asked, version):
     chosen = variables(mpi="hpcx", hpcx_source=stand_ins.hpcx_archive(both=True), hpcx_openmpi=asked)
@@ -97,7 +96,6 @@ def test_the_layout_with_open_mpi_4_and_5(pair, asked, version):
     assert changes(pair.playbook(SITE, "--skip-tags=proof", *chosen)) == 0
 
 
-@pytest.mark.long
 def test_a_web_page_in_place_of_the_archive(pair, tmp_path):
     (tmp_path / "hpcx.tbz").write_text("<html>Please accept the licence</html>")
     done = pair.playbook(SITE, *variables(mpi="hpcx", hpcx_source=tmp_path / "hpcx.tbz"))
@@ -105,7 +103,6 @@ def test_a_web_page_in_place_of_the_archive(pair, tmp_path):
     assert "changed=1" not in done.stdout
 
 
-@pytest.mark.long
 def test_switching_rebuilds_exactly_what_depends_on_mpi(fleet_of, tmp_path):
     """The default stack. Its first run takes what the lab's store has, so that only the switch has to compile."""
     fleet = fleet_of([images.polluted()] * 2, variables={"rankzero_prove_torchrun": True})
@@ -126,7 +123,6 @@ def test_switching_rebuilds_exactly_what_depends_on_mpi(fleet_of, tmp_path):
         assert manifest.differences(before[name], manifest.take(fleet, name)) == []
 
 
-@pytest.mark.long
 def test_hosts_whose_mpis_have_different_keys(fleet_of):
     """Debian 12 and 13, each with its own copy in /opt/hpcx: the launcher has to go through `current`."""
     fleet = fleet_of([images.base(), images.base("trixie")], variables={"rankzero_components": []})

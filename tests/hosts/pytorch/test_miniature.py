@@ -15,6 +15,8 @@ from tests.hosts import gpus, manifest, software
 from tests.hosts.pytorch import miniature
 from tests.hosts.support import changes, failure, situation, steps, variables
 
+pytestmark = pytest.mark.long
+
 SITE = ("rankzero.stack.site", "--skip-tags=proof")
 HOME = f"/home/{images.USER}"
 # A stand-in for the driver. Unless READABLE, it keeps the CPU out of its memory, as a GPU does.
@@ -75,7 +77,6 @@ def test_a_git_ref_is_built_once_and_a_local_edit_is_built_anew(start, tmp_path)
     assert about(fleet, "node2")["word"] == "edited"
 
 
-@pytest.mark.long
 def test_with_a_lock_a_new_host_needs_no_source(start, tmp_path):
     tree, lock = miniature.checkout(tmp_path), tmp_path / "stack.lock"
     succeeded(start(pytorch_source=tree, lock=lock, write_lock=True).playbook(*SITE))
@@ -85,7 +86,6 @@ def test_with_a_lock_a_new_host_needs_no_source(start, tmp_path):
     assert about(fleet)["word"] == "committed"
 
 
-@pytest.mark.long
 def test_without_mpi_it_stops_before_it_compiles(start, tmp_path):
     fleet = start(pytorch_source=miniature.checkout(tmp_path))
     hidden = variables(pytorch_build_variables="CMAKE_DISABLE_FIND_PACKAGE_MPI=ON")
@@ -93,7 +93,6 @@ def test_without_mpi_it_stops_before_it_compiles(start, tmp_path):
     assert "Building CXX" not in next(tmp_path.glob("store/logs/pytorch-*")).read_text()
 
 
-@pytest.mark.long
 def test_it_outlives_its_connection_and_resumes_through_ccache_after_a_reboot(start, tmp_path):
     archive = shutil.make_archive(tmp_path / "pytorch-v2.6.0", "gztar", miniature.checkout(tmp_path))
     fleet = start(options=["--memory=5g"], pytorch_source=archive)
@@ -112,7 +111,6 @@ def test_it_outlives_its_connection_and_resumes_through_ccache_after_a_reboot(st
     assert about(fleet)["MAX_JOBS"] == "1"  # 5 GiB are too little for two
 
 
-@pytest.mark.long
 def test_a_developers_tree_is_editable_with_the_toolchain(start, tmp_path):
     tree = f"{HOME}/pytorch"
     fleet = start(pytorch_editable=tree)
@@ -130,7 +128,6 @@ def test_a_developers_tree_is_editable_with_the_toolchain(start, tmp_path):
     assert about(fleet)["word"] == "mine"
 
 
-@pytest.mark.long
 def test_it_is_built_for_an_environment_of_the_users_own(start, tmp_path):
     own = f"{HOME}/venv"
     fleet = start(pytorch_source=miniature.checkout(tmp_path), python_env=own)
@@ -146,7 +143,6 @@ def test_it_is_built_for_an_environment_of_the_users_own(start, tmp_path):
     assert [line for line in manifest.differences(before, manifest.take(fleet, "node1")) if own in line] == []
 
 
-@pytest.mark.long
 @pytest.mark.parametrize("program", ["micromamba", "conda"])
 def test_an_old_release_goes_into_a_new_conda_environment(start, tmp_path, program):
     """The example for 1.12.1, on CPUs."""
@@ -179,7 +175,6 @@ def test_an_old_release_goes_into_a_new_conda_environment(start, tmp_path, progr
     ] == []
 
 
-@pytest.mark.long
 def test_the_check_is_forced_only_after_the_probe(start, tmp_path):
     """nvcc and NCCL are real. The GPU is a stand-in, and memory that the CPU can read stands in for an aware MPI."""
     toolkit = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda")).resolve()
