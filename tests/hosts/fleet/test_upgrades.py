@@ -113,7 +113,14 @@ def test_pruning_skips_what_is_in_use_or_holds_the_users_files(fleet, first):
     assert fleet.root("node1", "ls -d /opt/rankzero/generations/*") == first
 
 
+@pytest.fixture
+def rolled_back(fleet):
+    assert changes(fleet.playbook(SITE, *UPGRADE, NO_PROOF)) > 0
+    assert changes(fleet.playbook(ROLLBACK)) > 0
+
+
 @pytest.mark.long
+@pytest.mark.usefixtures("rolled_back")
 def test_verify_fails_when_the_generations_differ(fleet, tmp_path):
     assert changes(fleet.playbook(SITE, *UPGRADE, NO_PROOF, "--limit=node2")) > 0
     message = failure(fleet.playbook(VERIFY, *variables(report=tmp_path / "report")), "node1")
