@@ -1,4 +1,4 @@
-"""PyTorch 2.6.0, built to the end. It takes an hour or more unless .lab/software/ccache is warm."""
+"""PyTorch 2.6.0, built to the end. It takes most of an hour, or more, unless .lab/software/ccache is warm."""
 
 import pytest
 
