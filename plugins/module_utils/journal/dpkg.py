@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from .. import commands
 from ..errors import Refusal
 from ..phrases import some
-from .steps import call
+from .steps import Locked, call
 
 FOLDER = "/var/lib/dpkg"
 QUIET = {"DEBIAN_FRONTEND": "noninteractive", "NEEDRESTART_SUSPEND": "1", "APT_LISTCHANGES_FRONTEND": "none"}
@@ -156,7 +156,7 @@ def require_unlocked() -> None:
                 answer = fcntl.fcntl(file, fcntl.F_GETLK, _FLOCK.pack(fcntl.F_WRLCK, 0, 0, 0, 0))
             kind, *__, pid = _FLOCK.unpack(answer)
             if kind != fcntl.F_UNLCK:
-                raise Refusal(
+                raise Locked(
                     "dpkg is locked.",
                     f"Process {pid} holds {path}; on a new host that is often unattended-upgrades.",
                     "Wait for it to end, then run again.",

@@ -43,7 +43,7 @@ def opened(*, read_only: bool, name: str = "") -> Iterator[Journal]:
         ):
             yield journal
     except Refusal as refusal:
-        raise Refusal(*map(escape, (refusal.problem, refusal.cause, refusal.remedy))) from None
+        raise type(refusal)(*map(escape, (refusal.problem, refusal.cause, refusal.remedy))) from None
 
 
 @contextlib.contextmanager

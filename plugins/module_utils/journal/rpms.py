@@ -16,7 +16,7 @@ from .. import commands
 from ..errors import Refusal
 from ..phrases import one_line, some
 from . import moves, places, transfer
-from .steps import Blocked, Step, call
+from .steps import Blocked, Locked, Step, call
 from .store import Record, write
 
 _NAME, _VERSION, _RELEASE, _ARCH, _FOLDER_OF_FILE, _FILE_NAMES, _FOLDERS = 1000, 1001, 1002, 1022, 1116, 1117, 1118
@@ -174,6 +174,6 @@ def _require_unlocked() -> None:
             try:
                 fcntl.lockf(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
             except BlockingIOError:
-                raise Refusal(
+                raise Locked(
                     "rpm is locked.", f"Another program holds {path}.", "Wait for it, then run again."
                 ) from None

@@ -16,6 +16,10 @@ if TYPE_CHECKING:
 FREE_SPACE = "Free some space, then run the same playbook again. Nothing is lost."
 
 
+class Locked(Refusal):
+    """Another program is using the package database. That passes by itself."""
+
+
 class Blocked(Exception):
     """This step cannot be undone as the host is now. What it holds stays in the quarantine."""
 
