@@ -8,7 +8,5 @@ plugin_routing:
       action_plugin: rankzero.stack.step
     host_info:
       action_plugin: rankzero.stack.step
-    resume:
-      action_plugin: rankzero.stack.step
     usage_info:
       action_plugin: rankzero.stack.step

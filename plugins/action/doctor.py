@@ -10,6 +10,7 @@ from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ..module_utils.doctor.model import ERROR, Finding
 from ..module_utils.errors import Refusal
 from ..module_utils.paths import escape
+from ..plugin_utils import lockstep
 from ..plugin_utils.action import Action
 from ..plugin_utils.doctor import report
 from ..plugin_utils.variables import settings
@@ -17,6 +18,7 @@ from ..plugin_utils.variables import settings
 
 class ActionModule(Action):
     def act(self, user: Any, prefix: Any) -> dict[str, Any]:
+        lockstep.require(self)
         try:
             given = settings.given({"rankzero_user": user or None, "rankzero_prefix": prefix})
             connecting_user = self.last_line("id -un", as_root=False)

@@ -9,6 +9,7 @@ from typing import Any
 from ansible.utils.display import Display
 
 from ..plugin_utils.action import Action
+from ..plugin_utils.cluster import roster
 from ..plugin_utils.ec2 import api, network
 
 
@@ -32,6 +33,6 @@ class ActionModule(Action):
         from_ec2 = set(self.variables["groups"].get("aws_ec2", ()))
         if not from_ec2:
             return []
-        names = [name for name in self.cluster(self.variables["ansible_play_hosts"]) if name in from_ec2]
+        names = [name for name in roster.of(self).expected if name in from_ec2]
         found = (network.instance(name, self.variables["hostvars"][name]) for name in names)
         return [each for each in found if each]

@@ -3,11 +3,13 @@
 
 from __future__ import annotations
 
+import uuid
 from typing import Any
 
 from ansible.utils.display import Display
 
 from ..plugin_utils.action import Action, plain
+from ..plugin_utils.cluster import roster
 from ..plugin_utils.planning import fleet, plan
 
 
@@ -17,11 +19,11 @@ class ActionModule(Action):
     ) -> dict[str, Any]:
         names = plain(self.variables["ansible_play_hosts"])
         fleet.check_nobody_dropped(self.present, self.asked)
-        group = self.cluster(names)
+        group = roster.of(self).with_known(fleet.known(facts))
         if purge:  # the purge role does not take over an earlier run's choice to shadow
             given = [{"conflicts": None, **own} for own in given]
         made = plan.make(fleet.hosts(names, given, facts, adding), group, purge, self._task.check_mode, self.say)
         self.say(*made.pop("text"))
         for caution in made.pop("cautions"):
             Display().warning(caution)
-        return made
+        return {**made, "run": uuid.uuid4().hex}

@@ -16,4 +16,9 @@ class ActionModule(Action):
         archive = (
             deliver(self, own["origin"], own["archive"]) if own.get("archive") and not self._task.check_mode else {}
         )
-        return self.call("prepare", ground=own["ground"], archive=archive)
+        ground = own["ground"]
+        done = self.call("prepare", ground=ground, archive=archive)
+        added = [f"the packages {' '.join(ground['packages'])}"] if ground["packages"] else []
+        added += [f"the user {ground['user']}"] if ground["new_account"] else []
+        self.notes["added"] = added + ([f"the builds in {ground['prefix']}"] if ground["prefix"] else [])
+        return done

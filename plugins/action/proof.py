@@ -12,13 +12,16 @@ from ..plugin_utils.planning import fleet
 
 
 class ActionModule(Action):
-    def act(self, stacks: list[dict[str, Any]], settings: dict[str, Any]) -> dict[str, Any]:
+    def act(self, stacks: list[dict[str, Any]], settings: dict[str, Any], brief: bool = False) -> dict[str, Any]:
         fleet.check_nobody_dropped(self.present, self.asked)
-        outcome = self.call("proof", settings=settings, here=self.host, hosts=stacks)
+        outcome = self.call("proof", settings=settings, here=self.host, hosts=stacks, brief=brief)
+        if brief:  # a host that has become busy since the full proof is no reason to go back
+            self.notes["proven_again"] = bool(outcome["proofs"])
+            return {}
         self.notes["proof"] = {part: outcome[part] for part in ("proofs", "pairs", "busy", "unused_gpus")}
         if busy := outcome["busy"]:
             cause = some([f"on {name}, {holder}" for name, holder in busy.items()], 3, "; ")
-            remedy = "Run rankzero.stack.verify when that has ended. The stack is installed and active."
+            remedy = "Run the same playbook again when that has ended. --skip-tags proof does without the proof."
             raise Refusal(
                 "It is busy, and not proven.", f"The proof takes no GPU from others: {cause}.", remedy, some(busy)
             )

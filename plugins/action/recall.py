@@ -3,9 +3,11 @@
 
 from __future__ import annotations
 
+import uuid
 from typing import Any
 
 from ..plugin_utils.action import Action
+from ..plugin_utils.cluster import roster
 from ..plugin_utils.planning import fleet, plan_text, recall
 
 
@@ -17,8 +19,8 @@ class ActionModule(Action):
         if rolls_back:
             fleet.check_nobody_dropped(names, asked)
         silent = set(asked) - set(names)
-        group = [name for name in self.cluster(names) if name not in silent]
+        group = [name for name in roster.of(self).with_known(fleet.known(facts)) if name not in silent]
         made = recall.make(names, given, facts, group, rolls_back)
         made["lost"] = sorted({*made["lost"], *silent})
         self.say(*plan_text.recalled(made, silent, rolls_back))
-        return made
+        return {**made, "run": uuid.uuid4().hex}

@@ -7,6 +7,7 @@ from typing import Any
 
 from ..plugin_utils import logbook
 from ..plugin_utils.action import Action
+from ..plugin_utils.cluster import roster
 from ..plugin_utils.report import files, of_run, summary
 
 
@@ -14,8 +15,6 @@ class ActionModule(Action):
     _requires_connection = False
 
     def act(self, playbook: str, settings: dict[str, Any]) -> dict[str, Any]:
-        hosts = self.asked
-        absent = [name for name in self.cluster([]) if name not in set(hosts)]
-        document = of_run.assemble(playbook, logbook.take(), hosts, absent)
+        document = of_run.assemble(playbook, logbook.take(), self.asked, roster.of(self).expected)
         self.say(*summary.lines(document), *files.write(document, settings["report"], settings["store"]))
         return {}

@@ -10,9 +10,10 @@ from ..plugin_utils.planning import history
 
 
 class ActionModule(Action):
-    def act(self, settings: dict[str, Any]) -> dict[str, Any]:
-        found = self.call("stack_info", settings=settings, name=self.host)
+    def act(self, settings: dict[str, Any], stage: str) -> dict[str, Any]:
+        found = self.call("stack_info", settings=settings, name=self.host, present=self.present, stage=stage)
         self.notes["receipt"] = active = found["receipt"]
         for_proof = {part: found[part] for part in ("mpi_library", "ucx_folder")}
         for_proof |= {"name": self.host, "slots": settings["slots"] or found["slots"]}
-        return {"for_proof": for_proof, "identity": history.identity(active)}
+        view = {part: found[part] for part in ("membership", "left_out", "unknown")}
+        return {"for_proof": for_proof, "view": {**view, "identity": history.identity(active)}}

@@ -11,6 +11,10 @@ from .errors import Refusal
 FORMAT = 1
 
 
+class Unreadable(Refusal):
+    """The file is there, but is no such document."""
+
+
 def dumps(document: dict[str, Any]) -> str:
     return json.dumps({**document, "format": FORMAT}, indent=1, sort_keys=True) + "\n"
 
@@ -27,7 +31,7 @@ def load(
         return None
     except (ValueError, KeyError, TypeError) as error:
         cause = f"It was edited or cut short ({error!r})."
-        raise Refusal(f"{path} cannot be read.", cause, remedy) from None
+        raise Unreadable(f"{path} cannot be read.", cause, remedy) from None
     if newer:
         cause = f"It has format {document['format']}; this release reads format {FORMAT}."
         raise Refusal(f"{path} was written by a newer release.", cause, "Upgrade rankzero.stack.")

@@ -23,3 +23,8 @@ def printable(text: str) -> str:
 
 def speed(bytes_per_second: float) -> str:
     return f"{bytes_per_second / 1e9:.1f} GB/s" if bytes_per_second >= 1e9 else f"{bytes_per_second / 1e6:.0f} MB/s"
+
+
+def size(count: int) -> str:
+    """Of a number of bytes."""
+    return f"{count / 1e9:.1f} GB" if count >= 1e9 else f"{count / 1e6:.1f} MB"

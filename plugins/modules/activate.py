@@ -22,6 +22,15 @@ options:
     description: The keys that this run has made, by member.
     type: dict
     default: {}
+  run:
+    description: The id of the run.
+    type: str
+    required: true
+  state:
+    description: Set the generation up as a trial, confirm that the host can switch, or switch.
+    type: str
+    required: true
+    choices: [tried, confirmed, switched]
 """
 
 EXAMPLES = """

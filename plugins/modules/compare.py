@@ -3,14 +3,14 @@ from __future__ import annotations
 
 DOCUMENTATION = """
 module: compare
-short_description: Check that the hosts have one generation (internal)
+short_description: Check that the hosts are one cluster (internal)
 description:
   - Runs on the controller.
   - Used by the collection's roles. Its options and results are no public interface.
 author: The Rankzero authors (!UNKNOWN)
 options:
-  identities:
-    description: Each host's, in the order of the play.
+  views:
+    description: Each host's generation and members, in the order of the play.
     type: list
     elements: dict
     required: true

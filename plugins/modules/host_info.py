@@ -42,7 +42,7 @@ from ..module_utils.host import facts
 def run(settings: dict[str, Any], present: list[str], connecting_user: str) -> dict[str, Any]:
     if connecting_user:
         return {"changed": False, "facts": facts.gather(settings, set(present), connecting_user)}
-    return {"changed": False, "facts": facts.of_member(settings, set(present))}
+    return {"changed": False, "facts": facts.for_members(settings, set(present))}
 
 
 def main() -> None:

@@ -32,17 +32,20 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.errors import answer
+from ..module_utils.journal import operation
 from ..module_utils.stack import ssh_key
 from ..module_utils.stack.ground import Ground
 
 
 def run(check_mode: bool, ground: dict[str, Any], archive: dict[str, str]) -> dict[str, Any]:
     wanted = Ground(**ground)
-    changed = not wanted.is_prepared() if check_mode else wanted.prepare(archive)
-    return {
-        "changed": changed,
-        "public_key": "" if wanted.key == "none" else ssh_key.public_half(wanted.prefix, wanted.user),
-    }
+    if check_mode:
+        return {"changed": not wanted.is_prepared(), "public_key": ""}
+    changed = operation.patiently(lambda: wanted.prepare(archive))
+    if wanted.needs_key():
+        return {"changed": True, "public_key": ssh_key.make(wanted.prefix, wanted.user)}
+    public_key = "" if wanted.key == "none" else ssh_key.public_half(wanted.prefix, wanted.user)
+    return {"changed": changed, "public_key": public_key}
 
 
 def main() -> None:

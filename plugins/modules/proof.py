@@ -23,6 +23,10 @@ options:
     type: list
     elements: dict
     required: true
+  brief:
+    description: Run only the C allreduce.
+    type: bool
+    default: false
 """
 
 EXAMPLES = """
@@ -39,8 +43,8 @@ from ..module_utils.errors import answer
 from ..module_utils.proof import launch
 
 
-def run(settings: dict[str, Any], here: str, hosts: list[dict[str, Any]]) -> dict[str, Any]:
-    return {"changed": False, **launch.prove(settings, here, {host["name"]: host for host in hosts})}
+def run(settings: dict[str, Any], here: str, hosts: list[dict[str, Any]], brief: bool) -> dict[str, Any]:
+    return {"changed": False, **launch.prove(settings, here, {host["name"]: host for host in hosts}, brief)}
 
 
 def main() -> None:
@@ -48,6 +52,7 @@ def main() -> None:
         "settings": {"type": "dict", "required": True},
         "here": {"type": "str", "required": True},
         "hosts": {"type": "list", "elements": "dict", "required": True},
+        "brief": {"type": "bool", "default": False},
     }
     answer(AnsibleModule(options), run)
 

@@ -7,13 +7,19 @@ DOCUMENTATION = r"""
 module: restore
 short_description: Put the host back as it was before the stack came
 description:
-  - Undoes every step in the journal, newest first, without the network.
+  - Undoes one stack's steps in the journal, newest first, without the network. Packages and accounts go with the
+    host's last stack.
   - It overwrites nothing that appeared since. What it cannot put back stays in the quarantine and is returned in
     RV(problems); the next call tries again.
 author: The Rankzero authors (!UNKNOWN)
 attributes:
   check_mode: {support: full, description: Says what would be undone and what can be seen to be in the way.}
   diff_mode: {support: none, description: The return values say what changed.}
+options:
+  prefix:
+    description: The stack's folder. By default C(/opt/rankzero), or that of the host's only stack.
+    type: str
+    default: ""
 """
 
 EXAMPLES = r"""
@@ -61,17 +67,18 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.errors import answer
-from ..module_utils.journal import restoration
+from ..module_utils.journal import operation, restoration
 from ..module_utils.paths import escape_all
 
 
 def main() -> None:
-    module = AnsibleModule(argument_spec={}, supports_check_mode=True)
+    module = AnsibleModule(argument_spec={"prefix": {"type": "str", "default": ""}}, supports_check_mode=True)
     answer(module, partial(_restore, module.check_mode))
 
 
-def _restore(check_mode: bool) -> dict[str, Any]:
-    outcome = restoration.restore(check_mode=check_mode)
+def _restore(check_mode: bool, prefix: str) -> dict[str, Any]:
+    work = partial(restoration.restore, prefix, check_mode=check_mode)
+    outcome = operation.patiently(work, 0 if check_mode else operation.PATIENCE)
     texts = {
         "restored": outcome.undone["purge"],
         "removed": outcome.undone["activation"] + outcome.undone["preparation"],

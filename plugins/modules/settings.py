@@ -21,6 +21,13 @@ options:
     description: A host that does not answer is reported as lost, and does not fail.
     type: bool
     default: false
+  alone:
+    description: Each host works by itself, so the play may have any strategy.
+    type: bool
+    default: false
+  newcomer:
+    description: The earlier result of a host that has no job user yet. It takes the cluster's.
+    type: dict
 """
 
 EXAMPLES = """

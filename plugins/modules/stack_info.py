@@ -18,6 +18,16 @@ options:
     description: This host's name in the inventory.
     type: str
     required: true
+  present:
+    description: The hosts of this run.
+    type: list
+    elements: str
+    required: true
+  stage:
+    description: V(verify) reads every file. After V(switched), the switch is still open.
+    type: str
+    required: true
+    choices: [verify, site, switched]
 """
 
 EXAMPLES = """
@@ -34,14 +44,16 @@ from ..module_utils.errors import answer
 from ..module_utils.stack import health
 
 
-def run(settings: dict[str, Any], name: str) -> dict[str, Any]:
-    return {"changed": False, **health.examine(settings, name)}
+def run(settings: dict[str, Any], name: str, present: list[str], stage: str) -> dict[str, Any]:
+    return {"changed": False, **health.examine(settings, name, present, stage)}
 
 
 def main() -> None:
     options = {
         "settings": {"type": "dict", "required": True},
         "name": {"type": "str", "required": True},
+        "present": {"type": "list", "elements": "str", "required": True},
+        "stage": {"type": "str", "required": True, "choices": health.STAGES},
     }
     answer(AnsibleModule(options, supports_check_mode=True), run)
 

@@ -65,6 +65,22 @@ options:
     description: Paths, each with the SHA-256 of its content or an empty string for none. A difference is refused.
     type: dict
     default: {}
+  owner:
+    description: The stack's prefix. The entries of other owners are left alone, and those of its trial are undone.
+    type: str
+    default: ""
+  run:
+    description: The id of a run. With one, the switch can be taken back until M(rankzero.stack.conclude) keeps it.
+    type: str
+    default: ""
+  rehearse:
+    description: As in check mode, make every check and write nothing.
+    type: bool
+    default: false
+  patience:
+    description: How many seconds to wait for a package manager's lock. Check mode does not wait.
+    type: int
+    default: 300
 """
 
 EXAMPLES = r"""
@@ -98,7 +114,7 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.changes import Entry, Removal
 from ..module_utils.errors import answer
-from ..module_utils.journal import activation, blocks, purge, switching
+from ..module_utils.journal import activation, blocks, operation, purge, switching
 from ..module_utils.paths import escape, unescape
 
 REMOVAL = {
@@ -125,6 +141,10 @@ def main() -> None:
             "entries": {"type": "list", "elements": "dict", "required": True, "options": ENTRY},
             "expect": {"type": "dict", "default": {}},
             "private": {"type": "bool", "default": False},
+            "owner": {"type": "str", "default": ""},
+            "run": {"type": "str", "default": ""},
+            "rehearse": {"type": "bool", "default": False},
+            "patience": {"type": "int", "default": operation.PATIENCE},
         },
         supports_check_mode=True,
     )
@@ -132,15 +152,23 @@ def main() -> None:
 
 
 def _switch(
-    module: AnsibleModule, removals: list[Any], entries: list[Any], expect: dict[str, str], private: bool
+    module: AnsibleModule,
+    removals: list[Any],
+    entries: list[Any],
+    expect: dict[str, str],
+    rehearse: bool,
+    patience: int,
+    **options: Any,
 ) -> dict[str, Any]:
-    outcome = switching.switch(
+    work = partial(
+        switching.switch,
         [_removal(**fields) for fields in removals],
         [_entry(**fields) for fields in entries],
         _by_path(expect),
-        check_mode=module.check_mode,
-        private=private,
+        check_mode=module.check_mode or rehearse,
+        **options,
     )
+    outcome = operation.patiently(work, 0 if module.check_mode else patience)
     purged, remarks = ([escape(line) for line in lines] for lines in (outcome.purged, outcome.remarks))
     diff = [{"prepared": f"to the quarantine: {line}"} for line in purged] + list(map(_diff, outcome.changes))
     return {"changed": outcome.changed, "purged": purged, "remarks": remarks, "diff": diff if module._diff else []}

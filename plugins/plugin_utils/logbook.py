@@ -21,9 +21,14 @@ def add(entry: Entry) -> None:
         file.write(json.dumps(entry).encode() + b"\n")
 
 
+def read() -> list[Entry]:
+    """The entries so far. Another host may be in the middle of writing its line."""
+    lines = (folder() / "rankzero-logbook").read_text().split("\n")[:-1]
+    return [json.loads(line) for line in lines]
+
+
 def take() -> list[Entry]:
-    """The entries so far. A later role of the same playbook starts afresh."""
-    file = folder() / "rankzero-logbook"
-    entries = [json.loads(line) for line in file.read_text().splitlines()]
-    file.unlink()
+    """A later role of the same playbook starts afresh."""
+    entries = read()
+    (folder() / "rankzero-logbook").unlink()
     return entries

@@ -23,6 +23,7 @@ from . import compiler_cache
 from .recipes.table import RECIPES
 from .workshop import STEP_MARK, Builder, BuildError, Workshop
 
+CACHE = "/var/cache/rankzero"  # of a run as root
 _PROGRESS = re.compile(rb"(?m)^" + STEP_MARK.encode() + rb"(.*)$|^\s*\[ *(\d+)(?:%|/([1-9]\d*))\]")
 
 
@@ -31,7 +32,7 @@ def build_user() -> str:
 
 
 def folder(prefix: str) -> str:
-    return f"{prefix}/cache/builds" if os.geteuid() else "/var/cache/rankzero/builds"
+    return f"{prefix}/cache/builds" if os.geteuid() else f"{CACHE}/builds"
 
 
 def known(prefix: str) -> list[str]:

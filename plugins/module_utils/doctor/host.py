@@ -15,7 +15,7 @@ from ..scan.disk import Disk
 from ..scan.identify import PROGRAM, identify
 from ..scan.model import Copy
 from ..scan.signatures import PROTOBUF
-from ..stack import receipt
+from ..stack import generation, receipt
 from .model import Context, Software
 
 _MAIN_SONAME = re.compile(r"lib(mpi|mpich|protobuf)\.so\.[\d.]+")
@@ -49,7 +49,7 @@ class Host:
         return None
 
     def identify(self, path: str) -> Software:
-        real = self._behind_stub(self.disk.resolve(path) or "")
+        real = self._behind_stub(self._real(path))
         if real not in self._identified:
             self._identified[real] = _software(self.disk, real, self._copies.get(real))
         return self._identified[real]
@@ -80,7 +80,10 @@ class Host:
         return (entry and self.disk.resolve(entry.path)) or real
 
     def _copy_of(self, path: str) -> Copy | None:
-        return self._copies.get(self.disk.resolve(path) or "")
+        return self._copies.get(self._real(path))
+
+    def _real(self, path: str) -> str:
+        return generation.behind_script(self.disk.resolve(path) or "")
 
 
 def _libraries(copy: Copy) -> dict[str, str]:

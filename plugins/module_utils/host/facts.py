@@ -14,7 +14,7 @@ from typing import Any
 
 from .. import digests
 from ..build import job
-from ..journal import preparation, store
+from ..journal import preparation, stacks, store, transaction
 from ..loader import cache, survey
 from ..paths import escape
 from ..scan.copies import find_copies
@@ -32,14 +32,14 @@ _FOLDERS = ("mpich_libfabric", "mpich_ucx", "mpich_slurm", "cudnn_include", "cud
 _AWS_LIBRARIES = ("/opt/amazon/efa/lib*/libfabric.so*", "/opt/amazon/ofi-nccl/lib*/**/libnccl-net*.so")
 
 
-def of_member(settings: Mapping[str, Any], present: Collection[str]) -> dict[str, Any]:
-    """Enough to refresh the cluster, or to roll back. `present` are the hosts of this run, who speak for themselves."""
+def _of_member(settings: Mapping[str, Any], present: Collection[str]) -> dict[str, Any]:
+    """`present` are the hosts of this run, who speak for themselves."""
     prefix = settings["prefix"]
     account = accounts.describe(settings["user"], settings["manage_user"], settings["activation"] != "module")
     disks.check_prefix(prefix)
     if active := receipt.read(prefix):
         active["members"] = [each for each in active["members"] if each["name"] not in present]
-    is_system = settings["activation"] == "system"
+    is_system, switches = settings["activation"] == "system", transaction.read(prefix)
     return {
         "cores": len(os.sched_getaffinity(0)),
         "gpus": hardware.gpus(),
@@ -48,6 +48,7 @@ def of_member(settings: Mapping[str, Any], present: Collection[str]) -> dict[str
         "as_root": os.geteuid() == 0,
         "highest_memlock": memlock.raise_to_highest() if settings["manage_limits"] else "",
         **network.address(settings["interface"]),
+        "own_names": network.own_names(),
         "sshd": network.ssh_server(),
         "has_key": os.path.exists(ssh_key.path(prefix)),
         "public_key": ssh_key.public_half(prefix, settings["user"]),
@@ -56,21 +57,32 @@ def of_member(settings: Mapping[str, Any], present: Collection[str]) -> dict[str
         "stale_cache": is_system and bool(survey.take(cache.entries()).stale_reasons),
         "receipt": active,
         "receipt_sha256": digests.of_file(receipt.path(prefix)) if active else "",
-        "previous_damage": health.damage(active["previous"]) if active and active["previous"] else "",
-        "interrupted": preparation.pending(),
+        "interrupted": preparation.pending() or bool(switches.open_run),
+        "kept_runs": switches.kept_runs,
     }
+
+
+def for_members(settings: Mapping[str, Any], present: Collection[str]) -> dict[str, Any]:
+    """Enough to refresh the cluster, or to roll back."""
+    found = _of_member(settings, present)
+    previous = found["receipt"] and found["receipt"]["previous"]
+    return {**found, "previous_damage": health.damage(previous) if previous else ""}
 
 
 def gather(settings: Mapping[str, Any], present: Collection[str], connecting_user: str) -> dict[str, Any]:
     release, arch, prefix = _release(), platform.machine(), settings["prefix"]
     distribution = platforms.find(release, arch)
-    member = of_member(settings, present)
+    member = _of_member(settings, present)
     account = member["account"]
     present_user = connecting_user if account["uid"] is None else account["name"]
     modules = toolchains.module_environment(present_user, settings["build_modules"])
     adopted, instructions = _adopted(settings), _instructions()
     own, to_make = settings["python_env"] or conda.folder(settings, account), conda.lacking(settings, account)
     python = to_make.foreseen() if to_make else own_python.describe(own, present_user, prefix)
+    # An environment has gigabytes. verify reads those, and the proof uses them.
+    packages = glob.glob(f"{prefix}/pkgs/*")
+    whole = [tree for tree in packages if not trees.damage(tree, by_content=not trees.is_environment(tree))]
+    neighbours = stacks.beside(prefix)
     places = {
         "prefix": prefix,
         "builds": job.folder(prefix),
@@ -104,8 +116,10 @@ def gather(settings: Mapping[str, Any], present: Collection[str], connecting_use
         "home_identity": disks.identity(os.path.dirname(account["home"])),
         "room": {place: disks.room(path) for place, path in places.items()},
         "missing_packages": preparation.missing_packages(platforms.every_package_name(distribution)),
-        "installed": [tree for tree in glob.glob(f"{prefix}/pkgs/*") if not trees.damage(tree)],
-        "generations": [tree for tree in glob.glob(f"{prefix}/generations/*") if not trees.damage(tree)],
+        "installed": whole,
+        "without_digests": [tree for tree in whole if not trees.is_environment(tree) and not trees.has_digests(tree)],
+        "generations": [tree for tree in glob.glob(f"{prefix}/generations/*") if not trees.damage(tree, True)],
+        "other_stacks": [_other_stack(other) for other in neighbours],
         "building": job.known(prefix),
         "cached": {
             escape(os.path.realpath(entry.path)): entry.soname
@@ -115,6 +129,12 @@ def gather(settings: Mapping[str, Any], present: Collection[str], connecting_use
         },
         "scan": find_copies(present_user, prefix, settings["purge_paths"]).to_dict(),
     }
+
+
+def _other_stack(prefix: str) -> dict[str, str]:
+    """One that is not active claims no shell."""
+    active = receipt.read(prefix) or {"user": "", "settings": {"activation": "module"}}
+    return {"prefix": prefix, "user": active["user"], "activation": active["settings"]["activation"]}
 
 
 def _instructions() -> list[str]:

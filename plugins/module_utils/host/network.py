@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import fcntl
 import ipaddress
 import os
+import re
 import shutil
 import socket
 import struct
@@ -15,6 +17,7 @@ from .. import commands
 from ..errors import Refusal
 
 _SIOCGIFADDR, _SIOCGIFNETMASK = 0x8915, 0x891B
+_OUR_BLOCKS = re.compile(r"(?ms)^# >>> rankzero .*?^# <<< rankzero [^\n]*")
 _NOT_OUTWARD = ("docker", "podman", "veth", "virbr", "br-", "cni", "lxcbr", "lxdbr")
 
 
@@ -37,6 +40,17 @@ def address(chosen: str) -> dict[str, str]:
 
 def addresses() -> dict[str, str]:
     return {name: found for __, name in socket.if_nameindex() if (found := _ask(name, _SIOCGIFADDR))}
+
+
+def own_names() -> list[str]:
+    """The names that this machine takes for itself, whatever the inventory means by them."""
+    own, names = set(addresses().values()), {socket.gethostname(), socket.gethostname().partition(".")[0]}
+    with contextlib.suppress(FileNotFoundError):
+        for line in _OUR_BLOCKS.sub("", os.fsdecode(Path("/etc/hosts").read_bytes())).splitlines():
+            fields = line.partition("#")[0].split()
+            if fields and (fields[0] in own or fields[0].startswith("127.")):
+                names.update(fields[1:])
+    return sorted(name.lower() for name in names if name.isascii())
 
 
 def ssh_server() -> dict[str, Any]:

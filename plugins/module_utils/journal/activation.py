@@ -8,10 +8,12 @@ import pwd
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Union, cast
 
 from ..changes import Entry
 from ..errors import Refusal
 from ..paths import parents
+from ..stack import receipt
 from . import blocks, operation, places, transfer
 from .edits import LARGEST_FILE, Edit
 from .placements import Folder, Placement
@@ -19,13 +21,14 @@ from .steps import Blocked, Step
 from .store import BEGUN, DONE, Journal, Record
 
 KINDS = ("directory", "file", "link", "links", "block")
+Wanted = Union[Folder, Placement, Edit]
 
 
 @dataclass(frozen=True)
 class Change:
     """Makes `step` hold, updating `record` if an earlier switch made one. Without a step, undoes the record."""
 
-    step: Folder | Placement | Edit | None
+    step: Wanted | None
     record: Record | None
     path: str
     before: str
@@ -33,29 +36,52 @@ class Change:
 
 
 def plan(journal: Journal, entries: Sequence[Entry]) -> list[Change]:
-    """Read-only. Entries that are no longer wanted go last, so that no link dangles meanwhile."""
-    active = {
-        _key(record.step): record
-        for record in journal.records
-        if record.state in (BEGUN, DONE) and record.step.ROLE == "activation"
-    }
-    wanted: dict[tuple[str, str], Folder | Placement | Edit] = {}
+    """Read-only: the changes after which the journal's owner has these entries, and no others."""
+    active = _active(journal, journal.owner)
+    wanted: dict[tuple[str, str], Wanted] = {}
     for entry in _expanded(entries):
         with operation.explaining(f"The work on {entry.path}"):
-            step = _step(entry)
+            step = _step(entry, journal.owner)
         if _key(step) in wanted and not isinstance(step, Folder):
             raise Refusal(f"{entry.path} is listed twice.", "Two entries of one kind name it.", "Leave one out.")
         for folder in reversed(parents(step.path)):
             if (folder, "folder") in active or not os.path.lexists(folder):
                 wanted.setdefault((folder, "folder"), _parent(folder, entry))
         wanted[_key(step)] = step
-    changes = [_compare(journal, step, active.get(key)) for key, step in wanted.items()]
-    dropped = [
-        Change(None, record, key[0], record.step.describe() + "\n", "")
-        for key, record in reversed(active.items())
-        if key not in wanted
-    ]
-    return [*filter(None, changes), *dropped]
+    return plan_steps(journal, list(wanted.values()))
+
+
+def plan_steps(journal: Journal, steps: Sequence[Wanted]) -> list[Change]:
+    """What is no longer wanted goes last, so that no link dangles meanwhile. The owner's trial is among that."""
+    active, wanted = _active(journal, journal.owner), {_key(step) for step in steps}
+    _require_unclaimed(journal, wanted)
+    changes = [_compare(journal, step, active.get(_key(step))) for step in steps]
+    unwanted = [record for key, record in active.items() if key not in wanted]
+    return [*filter(None, changes), *_dropping(unwanted), *without_trial(journal)]
+
+
+def without_trial(journal: Journal) -> list[Change]:
+    return _dropping(list(_active(journal, receipt.trial_owner(journal.owner)).values()))
+
+
+def in_place(journal: Journal) -> list[Wanted]:
+    """The steps that the journal's owner has now."""
+    return [cast(Wanted, record.step) for record in _active(journal, journal.owner).values()]
+
+
+def altered(journal: Journal) -> list[str]:
+    """Read-only: those of the owner's files, links and blocks that are no longer as they were written."""
+    found = []
+    for step in in_place(journal):
+        if isinstance(step, Placement) and step.present() != step.fingerprint():
+            found.append(step.describe())
+        if isinstance(step, Edit):
+            before, after = step.preview(journal.host)
+            block = blocks.find(before, step.name)
+            # A record of format 1 may lag behind a block that another host has updated in a shared home.
+            if before != after and (step.owner or block is None or block.edited):
+                found.append(step.describe())
+    return found
 
 
 def carry_out(journal: Journal, changes: list[Change]) -> list[str]:
@@ -69,12 +95,47 @@ def carry_out(journal: Journal, changes: list[Change]) -> list[str]:
             operation.finish(change.record)
         elif change.step:
             operation.perform(journal, change.step)
-        elif change.record:
+        elif change.record and not hand_over(change.record):
             try:
                 remarks += operation.undo(change.record)
             except Blocked as reason:
                 remarks.append(f"{change.record.step.describe()} could not be undone: {reason}")
     return remarks
+
+
+def hand_over(record: Record) -> bool:
+    """A folder such as ~/.ssh passes to another owner who has entries in it. Returns whether it did."""
+    if record.step.KIND != Folder.KIND:
+        return False
+    for other in record.journal.records:
+        is_another = other.owner != record.owner and other.step.ROLE == "activation"
+        if is_another and vars(record.step)["path"] in parents(vars(other.step)["path"]):
+            record.owner = other.owner
+            record.save()
+            return True
+    return False
+
+
+def _active(journal: Journal, owner: str) -> dict[tuple[str, str], Record]:
+    return {
+        _key(record.step): record
+        for record in journal.records
+        if record.owner == owner and record.state in (BEGUN, DONE) and record.step.ROLE == "activation"
+    }
+
+
+def _dropping(records: Sequence[Record]) -> list[Change]:
+    return [Change(None, one, vars(one.step)["path"], one.step.describe() + "\n", "") for one in reversed(records)]
+
+
+def _require_unclaimed(journal: Journal, wanted: set[tuple[str, str]]) -> None:
+    for record in journal.records:
+        if record.owner != journal.owner and isinstance(record.step, Placement) and _key(record.step) in wanted:
+            raise Refusal(
+                f"{record.step.path} belongs to the stack in {record.owner}.",
+                "Two stacks on one host cannot both have that file.",
+                f"Set this one up without it, or run rankzero.stack.restore with rankzero_prefix={record.owner}.",
+            )
 
 
 def _expanded(entries: Sequence[Entry]) -> Iterator[Entry]:
@@ -87,12 +148,12 @@ def _expanded(entries: Sequence[Entry]) -> Iterator[Entry]:
 
 
 def _key(step: Step) -> tuple[str, str]:
-    return vars(step)["path"], step.position if isinstance(step, Edit) else step.KIND
+    return vars(step)["path"], step.name if isinstance(step, Edit) else step.KIND
 
 
-def _step(entry: Entry) -> Folder | Placement | Edit:
+def _step(entry: Entry, owner: str) -> Wanted:
     places.require_plain(entry.path)
-    if entry.kind not in KINDS or entry.position not in blocks.POSITIONS or f" {blocks.MARK} end <<<" in entry.content:
+    if entry.kind not in KINDS or entry.position not in blocks.POSITIONS or f"<<< {blocks.MARK} " in entry.content:
         raise Refusal(
             f"The entry for {entry.path} is not understood.",
             f"Its kind is {entry.kind!r} and its position {entry.position!r}, or its content holds a marker.",
@@ -102,7 +163,8 @@ def _step(entry: Entry) -> Folder | Placement | Edit:
     if entry.kind == "block":
         user = account.pw_uid or places.steward(entry.path)
         with places.acting_as(user):
-            return Edit(entry.path, entry.position, entry.content, entry.mode, user, not os.path.exists(entry.path))
+            absent = not os.path.exists(entry.path)
+        return Edit(entry.path, entry.position, entry.content, entry.mode, user, absent, owner)
     path = places.resolve(entry.path)
     if entry.kind == "directory":
         return Folder(path, entry.mode | (entry.mode & 0o444) >> 2, account.pw_uid, account.pw_gid)
@@ -127,11 +189,12 @@ def _parent(folder: str, entry: Entry) -> Folder:
     return Folder(places.resolve(folder), 0o755, *ids)
 
 
-def _compare(journal: Journal, step: Folder | Placement | Edit, record: Record | None) -> Change | None:
+def _compare(journal: Journal, step: Wanted, record: Record | None) -> Change | None:
     if isinstance(step, Edit):
         before, after = step.preview(journal.host or "this-host")
-        unrecorded = record is None and blocks.find(before, step.position)
-        if before == after and not unrecorded:
+        # In a shared home, another host may have written it already.
+        is_recorded = record is not None and vars(record.step)["content"] == step.content
+        if before == after and (is_recorded or not blocks.find(before, step.name)):
             return None
         return Change(step, record, step.path, os.fsdecode(before), os.fsdecode(after))
     if isinstance(step, Folder):
@@ -142,7 +205,7 @@ def _compare(journal: Journal, step: Folder | Placement | Edit, record: Record |
                 raise Refusal(f"{step.path} has to be a folder.", "Something else has that name.", "Move it away.")
         return Change(step, record, step.path, "", "a folder\n")
     present = step.present()
-    if present == step.fingerprint():
+    if present == step.fingerprint() and (record is None or vars(record.step)["content"] == step.content):
         return None
     if transfer.is_folder(step.path):
         raise Refusal(f"{step.path} has to be a file or a link.", "A folder has that name.", "Move it away.")
@@ -150,7 +213,7 @@ def _compare(journal: Journal, step: Folder | Placement | Edit, record: Record |
         versions = [version for version in (*earlier.versions, earlier.fingerprint()) if version == present]
         step = replace(step, original=earlier.original, versions=versions)
     else:
-        step = replace(step, original=present)
+        step = replace(step, original=present, versions=[])
     return Change(step, record, step.path, _shown(step.path), f"-> {step.content}\n" if step.is_link else step.content)
 
 

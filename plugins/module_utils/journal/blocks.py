@@ -1,6 +1,7 @@
 """Marked lines in someone else's text, as bytes: whatever surrounds them is never decoded or changed.
 
 The opening marker holds all that an exact undo needs, since any of the hosts that share the file may be the last.
+A block's name is its position, followed by its owner if it has one: "end /opt/rankzero".
 """
 
 from __future__ import annotations
@@ -30,7 +31,7 @@ class Damaged(ValueError):
 
 @dataclass(frozen=True)
 class Block:
-    position: str
+    name: str
     body: bytes
     hosts: frozenset[str]
     created: bool = False  # the file was made for our blocks
@@ -41,23 +42,23 @@ class Block:
     def render(self) -> bytes:
         flags = [name for name in ("created", "joined") if getattr(self, name)]
         notes = " ".join([f"sum={_sum(self.body)}", *flags, "hosts=" + ",".join(sorted(self.hosts))])
-        opening, closing = f"# >>> {MARK} {self.position} >>> {notes}\n", f"# <<< {MARK} {self.position} <<<\n"
+        opening, closing = f"# >>> {MARK} {self.name} >>> {notes}\n", f"# <<< {MARK} {self.name} <<<\n"
         return opening.encode() + self.body + closing.encode()
 
 
-def find(text: bytes, position: str) -> Block | None:
-    openings = list(re.finditer(rf"(?m)^[ \t]*# >>> {MARK} {position} >>>(.*)\n".encode(), text))
-    closings = list(re.finditer(rf"(?m)^[ \t]*# <<< {MARK} {position} <<<[ \t\r]*(?:\n|\Z)".encode(), text))
+def find(text: bytes, name: str) -> Block | None:
+    openings = list(re.finditer(rf"(?m)^[ \t]*# >>> {MARK} {re.escape(name)} >>>(.*)\n".encode(), text))
+    closings = list(re.finditer(rf"(?m)^[ \t]*# <<< {MARK} {re.escape(name)} <<<[ \t\r]*(?:\n|\Z)".encode(), text))
     if not openings and not closings:
         return None
     if len(openings) != 1 or len(closings) != 1 or closings[0].start() < openings[0].end():
-        raise Damaged(f"the markers '# >>> {MARK} {position} >>>' and '# <<< {MARK} {position} <<<' do not pair up")
+        raise Damaged(f"the markers '# >>> {MARK} {name} >>>' and '# <<< {MARK} {name} <<<' do not pair up")
     notes = {
-        name: value for name, __, value in (note.partition("=") for note in openings[0][1].decode("latin-1").split())
+        key: value for key, __, value in (note.partition("=") for note in openings[0][1].decode("latin-1").split())
     }
     body = text[openings[0].end() : closings[0].start()]
     return Block(
-        position,
+        name,
         body,
         hosts=frozenset(filter(None, notes.get("hosts", "").split(","))),
         created="created" in notes,
@@ -67,14 +68,14 @@ def find(text: bytes, position: str) -> Block | None:
     )
 
 
-def insert(text: bytes, position: str, body: bytes, host: str, created: bool) -> bytes:
+def insert(text: bytes, name: str, body: bytes, host: str, created: bool) -> bytes:
     """Add or update the block in this host's name. A block that is there already stays where it is."""
     body += b"\n" if body and not body.endswith(b"\n") else b""
-    if old := find(text, position):
+    if old := find(text, name):
         new = replace(old, body=body, hosts=old.hosts | {host}, created=old.created or created)
         return _splice(text, old.span, new.render())
-    others = [block for other in POSITIONS if (block := find(text, other))]
-    new = Block(position, body, frozenset([host]), created or any(block.created for block in others))
+    others, position = _every_block(text), name.split()[0]
+    new = Block(name, body, frozenset([host]), created or any(block.created for block in others))
     if position == "start":
         return new.render() + text
     if position == "end":
@@ -91,9 +92,17 @@ def withdraw(text: bytes, block: Block, host: str) -> bytes:
     if others := block.hosts - {host}:
         return _splice(text, block.span, replace(block, hosts=others).render())
     start, end = block.span
+    if block.joined and (following := next((one for one in _every_block(text) if one.span[0] == end), None)):
+        # The newline that we added goes with the last of our blocks.
+        return _splice(text, (start, following.span[1]), replace(following, joined=True).render())
     if block.joined and end == len(text) and start:
         start -= 2 if text[:start].endswith(b"\r\n") and text.endswith(b"\r\n") else 1
     return _splice(text, (start, end), b"")
+
+
+def _every_block(text: bytes) -> list[Block]:
+    names = re.findall(rf"(?m)^[ \t]*# (?:>>>|<<<) {MARK} ([ -~]+?) (?:>>>|<<<)".encode(), text)
+    return [block for name in dict.fromkeys(names) if (block := find(text, name.decode()))]
 
 
 def _splice(text: bytes, span: tuple[int, int], new: bytes) -> bytes:

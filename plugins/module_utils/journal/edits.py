@@ -37,6 +37,11 @@ class Edit(Step):
     mode: int
     user: int  # whose privileges reach the file
     absent: bool  # there was no such file
+    owner: str = ""  # the stack whose block it is
+
+    @property
+    def name(self) -> str:
+        return f"{self.position} {self.owner}".strip()
 
     def describe(self) -> str:
         return f"the {self.position} block in {self.path}"
@@ -61,7 +66,7 @@ class Edit(Step):
             ) from None
 
     def inserted(self, text: bytes, host: str) -> bytes:
-        return blocks.insert(text, self.position, os.fsencode(self.content), host, self.absent)
+        return blocks.insert(text, self.name, os.fsencode(self.content), host, self.absent)
 
     def apply(self, record: Record) -> None:
         with self._locked(os.O_CREAT) as file:
@@ -71,7 +76,7 @@ class Edit(Step):
 
     def obstacles(self, record: Record) -> list[str]:
         try:
-            blocks.find(self._current(os.O_RDONLY), self.position)
+            blocks.find(self._current(os.O_RDONLY), self.name)
         except (blocks.Damaged, OSError) as error:
             return [error.strerror or "" if isinstance(error, OSError) else str(error)]
         return []
@@ -87,7 +92,7 @@ class Edit(Step):
 
     def _withdraw(self, record: Record, file: int) -> list[str]:
         text = _mend(record, file)
-        block = blocks.find(text, self.position)
+        block = blocks.find(text, self.name)
         remarks = self._keep_if_edited(record, text)
         rest = blocks.withdraw(text, block, record.journal.host) if block else text
         if not rest and (block.created if block else self.absent):
@@ -100,7 +105,7 @@ class Edit(Step):
         return remarks
 
     def _keep_if_edited(self, record: Record, text: bytes) -> list[str]:
-        if (block := blocks.find(text, self.position)) and block.edited:
+        if (block := blocks.find(text, self.name)) and block.edited:
             return [f"{self.describe()} was edited; a copy is in {set_aside(record.journal, [self.path], text)}"]
         return []
 

@@ -5,7 +5,9 @@ from __future__ import annotations
 import contextlib
 import errno
 import os
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
+from typing import TypeVar
 
 from ..errors import Refusal
 from ..paths import escape
@@ -21,7 +23,7 @@ from .environments import EnvironmentRemoval
 from .moves import Displacement, Leftover, Move, Version
 from .placements import Folder, Parent, Placement, Tree
 from .rpms import DnfInstallation, RpmRemoval
-from .steps import FREE_SPACE, Blocked, Step
+from .steps import FREE_SPACE, Blocked, Locked, Step
 from .store import BEGUN, BLOCKED, DONE, DROPPED, FOLDER, UNDOING, Journal, Record
 
 _STEPS: tuple[type[Step], ...] = (
@@ -30,12 +32,27 @@ _STEPS: tuple[type[Step], ...] = (
 )
 _NO_SPACE = (errno.ENOSPC, errno.EDQUOT)
 _KINDS = {step.KIND: step for step in _STEPS}
+PATIENCE = 300  # seconds; unattended-upgrades takes a few minutes on a new instance
+_Result = TypeVar("_Result")
+
+
+def patiently(work: Callable[[], _Result], seconds: int = PATIENCE) -> _Result:
+    """Try again for as long as another program has the package database. Every operation can be repeated."""
+    deadline = time.monotonic() + seconds
+    while True:
+        try:
+            return work()
+        except Locked as locked:
+            if time.monotonic() >= deadline:
+                waited = f" The run has waited {seconds} s." if seconds else ""
+                raise Refusal(locked.problem, locked.cause + waited, locked.remedy) from None
+            time.sleep(1)
 
 
 @contextlib.contextmanager
-def opened(*, read_only: bool, name: str = "") -> Iterator[Journal]:
+def opened(*, read_only: bool, name: str = "", owner: str = "") -> Iterator[Journal]:
     """The journal, locked unless read-only. What the system refuses comes out as a `Refusal`."""
-    journal = Journal(_KINDS)
+    journal = Journal(_KINDS, owner)
     try:
         with (
             explaining(f"The work in {FOLDER}"),

@@ -45,16 +45,17 @@ def prepare(
     source: Sequence[str] = (),
     name: str = "",
     owner: tuple[int, int] | None = None,
+    stack: str = "",
 ) -> bool:
     """Finish an interrupted operation, and add what is missing. Returns whether it did any of that.
 
     `source` points the package manager elsewhere, and `name` stands for the host's in a new journal. `owner` is the
-    uid and gid of new folders.
+    uid and gid of new folders. `stack` is the prefix, if that is the tree.
     """
     for tree in trees:
         places.require_expendable(tree)
     missing_packages(packages)
-    with operation.opened(read_only=False, name=name) as journal:
+    with operation.opened(read_only=False, name=name, owner=stack) as journal:
         recovered = operation.recover(journal)
         steps = [*accounts, *_tree_steps(journal, trees, *(owner or (os.geteuid(), os.getegid())))]
         installation = _installation(missing_packages(packages), list(source))

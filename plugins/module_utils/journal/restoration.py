@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 from dataclasses import dataclass, field
 
-from ..phrases import some
-from . import linker, operation
+from ..build import job
+from ..phrases import size, some
+from . import activation, linker, operation, stacks, transaction, transfer
 from .placements import Tree
 from .steps import Blocked
 from .store import BLOCKED, DONE, DROPPED, FOLDER, Journal, Record
@@ -28,27 +29,28 @@ class Outcome:
             *(f"{back} {what}" for what in self.undone["purge"]),
             *([f"{out} the activation ({count} files, links, folders and blocks)"] if count else []),
             *(f"{out} {what}" for what in self.undone["preparation"]),
-            *(f"Note: {remark}" for remark in self.remarks),
         ]
-        return lines or ["Nothing was undone." if self.problems else "There is nothing to undo."]
+        lines = lines or ["Nothing was undone." if self.problems else "There is nothing to undo."]
+        return [*lines, *(f"Note: {remark}" for remark in self.remarks)]
 
     def complaint(self, check_mode: bool) -> str:
         lines = [
             f"Not everything {'can' if check_mode else 'could'} be put back. The rest is not affected.",
             *(f"  Cause:  {problem}" for problem in self.problems),
-            "  Remedy: Move away what is in the way, and restore again. Or give up the saved copies:",
-            "          run rankzero.stack.quarantine with -e rankzero_quarantine_empty=leftovers.",
+            "  Remedy: Do as each cause says, or move away what is in the way, and restore again. Or give up the",
+            "          saved copies: run rankzero.stack.quarantine with -e rankzero_quarantine_empty=leftovers.",
         ]
         return "\n".join(lines) if self.problems else ""
 
 
-def restore(*, check_mode: bool = False) -> Outcome:
+def restore(prefix: str = "", *, check_mode: bool = False) -> Outcome:
     outcome = Outcome()
     with operation.opened(read_only=check_mode or not os.path.exists(FOLDER)) as journal:
+        journal.owner = prefix or stacks.unnamed(journal)
         outcome.changed = journal.pending()
         if not check_mode:
             _tidy(journal)
-        records = [one for one in reversed(journal.records) if one.step.ROLE != "leftover" and one.state != DROPPED]
+        records = stacks.to_restore(journal)[::-1]
         # A package manager that was cut short has to be put right before any other step calls it.
         records.sort(key=lambda record: record.state in (DONE, BLOCKED) or record.step.KIND not in ("dpkg", "apt"))
         for record in records:
@@ -60,9 +62,31 @@ def restore(*, check_mode: bool = False) -> Outcome:
         for record in records:
             _undo(record, outcome, check_mode)
         if journal.pending() and not check_mode:
+            transaction.forget(journal)
             linker.restore_cache(journal)
             journal.settle()
+        outcome.remarks += _what_is_left(journal)
     return outcome
+
+
+def _what_is_left(journal: Journal) -> list[str]:
+    remarks = []
+    if others := [prefix for prefix in stacks.prefixes(journal) if prefix != journal.owner]:
+        remarks.append(
+            f"the stack in {some(others, None)} stays, and with it the packages and accounts that site added. "
+            "To restore that too, name it in rankzero_prefix"
+        )
+    if set_aside := sum(transfer.size(one.slot) for one in journal.records if one.step.ROLE == "leftover"):
+        remarks.append(
+            f"{size(set_aside)} are left in {journal.quarantine}. Take out what is yours, then free them with "
+            "`ansible-playbook -i INVENTORY rankzero.stack.quarantine -e rankzero_quarantine_empty=leftovers`"
+        )
+    if os.geteuid() == 0 and not others and os.path.isdir(job.CACHE):
+        remarks.append(
+            f"{size(transfer.size(job.CACHE))} are left in {job.CACHE}, to speed up the next build. "
+            f"`rm -r {job.CACHE}` frees them"
+        )
+    return remarks
 
 
 def _tidy(journal: Journal) -> None:
@@ -76,10 +100,11 @@ def _tidy(journal: Journal) -> None:
 def _undo(record: Record, outcome: Outcome, check_mode: bool) -> None:
     step, was_blocked = record.step, record.state == BLOCKED
     try:
-        if not check_mode:
+        if check_mode:
+            if not _is_covered(record) and (found := step.obstacles(record)):
+                raise Blocked(some(found))
+        elif not activation.hand_over(record):
             outcome.remarks += operation.undo(record)
-        elif not _is_covered(record) and (found := step.obstacles(record)):
-            raise Blocked(some(found))
     except Blocked as reason:
         outcome.changed |= reason.progress or not was_blocked
         kept = f" The saved copy is in {record.slot}." if os.path.isdir(record.slot) and os.listdir(record.slot) else ""

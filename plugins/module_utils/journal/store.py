@@ -19,13 +19,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..errors import Refusal
-from . import transfer
+from . import format_1, transfer
 from .steps import Step
 
 # A run without root keeps its own, for each of the hosts that may share the home.
 _OWN_FOLDER = f"{pwd.getpwuid(os.geteuid()).pw_dir}/.local/state/rankzero/{socket.gethostname()}"
 FOLDER = os.path.realpath(_OWN_FOLDER) if os.geteuid() else "/var/lib/rankzero"
-FORMAT = 1
+FORMAT = 2
 
 BEGUN, DONE, UNDOING, BLOCKED, DROPPED = "begun", "done", "undoing", "blocked", "dropped"
 _RECORD = re.compile(rf"(\d+)\.({BEGUN}|{DONE}|{UNDOING}|{BLOCKED}|{DROPPED})")
@@ -37,6 +37,7 @@ class Record:
     number: int
     state: str
     step: Step
+    owner: str = ""  # the prefix of the stack that it was done for, or that stack's trial
 
     @property
     def slot(self) -> str:
@@ -44,9 +45,7 @@ class Record:
         return f"{self.journal.quarantine}/{self.number:06}"
 
     def save(self) -> None:
-        fields = {"kind": self.step.KIND, "step": dataclasses.asdict(self.step)}
-        # Names are stored as their own bytes, so that a run in another locale finds the same files.
-        write(self._file(self.state), os.fsencode(json.dumps(fields, indent=1, ensure_ascii=False)))
+        write_document(self._file(self.state), {**fields_of(self.step), "owner": self.owner})
 
     def become(self, state: str) -> None:
         os.rename(self._file(self.state), self._file(state))
@@ -72,34 +71,40 @@ class Record:
 class Journal:
     """Reading needs no lock and writes nothing; everything else happens inside `locked`."""
 
-    def __init__(self, kinds: Mapping[str, type[Step]]) -> None:
+    def __init__(self, kinds: Mapping[str, type[Step]], owner: str = "") -> None:
+        self.owner = owner  # of the steps that begin now
         self.folder = FOLDER
         self.steps = f"{FOLDER}/journal"
         self.quarantine = f"{FOLDER}/quarantine"
         self.host = ""  # tells this host's marks from those of others on a shared file system
         self.records: list[Record] = []
         self._kinds = kinds
+        self._format = FORMAT
         self._header = f"{FOLDER}/journal.json"
         self._unsettled = f"{self.steps}/unsettled"
 
     def read(self) -> Journal:
         self.records = []
         if os.path.exists(self._header):
-            with _understanding(self._header) as header:
+            with understanding(self._header) as header:
                 if header["format"] > FORMAT:
                     raise Refusal(
                         f"The journal in {self.folder} has format {header['format']}.",
                         f"A newer release of rankzero.stack wrote it; this one reads format {FORMAT}.",
                         "Upgrade the collection.",
                     )
-                self.host = header["host"]
+                self.host, self._format = header["host"], header["format"]
         names = os.listdir(self.steps) if os.path.isdir(self.steps) else []
         for found in filter(None, map(_RECORD.fullmatch, sorted(names))):
-            with _understanding(f"{self.steps}/{found[0]}") as fields:
-                self.records.append(
-                    Record(self, int(found[1]), found[2], self._kinds[fields["kind"]](**fields["step"]))
-                )
+            with understanding(f"{self.steps}/{found[0]}") as fields:
+                step = self.step_from(fields)
+                self.records.append(Record(self, int(found[1]), found[2], step, fields.get("owner", "")))
+        if self._format == 1:
+            format_1.assign_owners(self.records)
         return self
+
+    def step_from(self, fields: Mapping[str, Any]) -> Step:
+        return self._kinds[fields["kind"]](**fields["step"])
 
     @contextlib.contextmanager
     def locked(self, name: str = "") -> Iterator[Journal]:
@@ -120,7 +125,11 @@ class Journal:
             if not self.host:
                 name = name or re.sub(r"[^\w-]", "-", socket.gethostname().split(".")[0])
                 self.host = f"{name}.{secrets.token_hex(3)}"
-                write(self._header, json.dumps({"format": FORMAT, "host": self.host}).encode(), 0o644)
+                self._save_header()
+            if self._format < FORMAT:
+                for record in self.records:
+                    record.save()
+                self._save_header()
             yield self
         finally:
             os.close(lock)
@@ -128,7 +137,8 @@ class Journal:
     def begin(self, step: Step) -> Record:
         """Write the step ahead of its first change."""
         slots = [int(name) for name in os.listdir(self.quarantine) if name.isdigit()]
-        record = Record(self, max([0, *slots, *(record.number for record in self.records)]) + 1, BEGUN, step)
+        number = max([0, *slots, *(record.number for record in self.records)]) + 1
+        record = Record(self, number, BEGUN, step, self.owner)
         record.save()
         self.records.append(record)
         return record
@@ -147,6 +157,19 @@ class Journal:
     def pending(self) -> bool:
         return os.path.exists(self._unsettled) or bool(self.interrupted())
 
+    def _save_header(self) -> None:
+        write(self._header, json.dumps({"format": FORMAT, "host": self.host}).encode(), 0o644)
+        self._format = FORMAT
+
+
+def fields_of(step: Step) -> dict[str, Any]:
+    return {"kind": step.KIND, "step": dataclasses.asdict(step)}
+
+
+def write_document(path: str, document: Mapping[str, Any]) -> None:
+    """Names are stored as their own bytes, so that a run in another locale finds the same files."""
+    write(path, os.fsencode(json.dumps(document, indent=1, ensure_ascii=False)))
+
 
 def write(path: str, content: bytes, mode: int = 0o600) -> None:
     """Replace a file in one of root's own folders: atomically, and on disk when this returns."""
@@ -164,7 +187,7 @@ def write(path: str, content: bytes, mode: int = 0o600) -> None:
 
 
 @contextlib.contextmanager
-def _understanding(path: str) -> Iterator[Any]:
+def understanding(path: str) -> Iterator[Any]:
     try:
         with open(path, "rb") as file:
             yield json.loads(os.fsdecode(file.read()))

@@ -11,7 +11,7 @@ from ..changes import Entry, Removal
 from ..errors import Refusal
 from ..loader import conf
 from ..paths import within
-from . import activation, linker, operation, purge
+from . import activation, linker, operation, purge, transaction
 
 
 @dataclass(frozen=True)
@@ -29,9 +29,14 @@ def switch(
     *,
     check_mode: bool = False,
     private: bool = False,
+    owner: str = "",
+    run: str = "",
 ) -> Outcome:
-    """A `private` switch leaves the loader cache alone, unless it takes an earlier one's file away."""
-    with operation.opened(read_only=check_mode) as journal:
+    """A `private` switch leaves the loader cache alone, unless it takes an earlier one's file away.
+
+    With the id of a `run`, the switch stays open until that run keeps it or goes back; see transaction.py.
+    """
+    with operation.opened(read_only=check_mode, owner=owner) as journal:
         # The plan saw the host as an interrupted run left it, so these come before recovery changes it.
         _require_expected(expect)
         purge.require_unchanged(removals)
@@ -41,6 +46,8 @@ def switch(
         changes = activation.plan(journal, entries)
         changed, remarks = bool(recovered or steps or changes), []
         if changed and not check_mode:
+            if run:
+                transaction.begin(journal, run)
             operation.start(journal)
             if steps:
                 linker.refresh(journal)  # before a package's trigger does it unrecorded

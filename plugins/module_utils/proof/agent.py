@@ -1,4 +1,4 @@
-"""What looks into a failed proof on each host. It is sent there as text, so it imports nothing of the collection."""
+"""What each host does around a proof. It is sent there as text, so it imports nothing of the collection."""
 
 # pylint: disable=ansible-bad-function  # it is no module, and answers on its standard output
 from __future__ import annotations
@@ -8,6 +8,7 @@ import json
 import os
 import signal
 import socket
+import subprocess
 import sys
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -26,6 +27,12 @@ def sweep(mark: str) -> int:
                 os.kill(int(process.name), signal.SIGKILL)
                 killed += 1
     return killed
+
+
+def call(command: Sequence[str]) -> list[str]:
+    """What it printed, and what it complained of."""
+    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False)
+    return [os.fsdecode(done.stdout), os.fsdecode(done.stderr)]
 
 
 def reach(ports: Sequence[int]) -> dict[str, str]:

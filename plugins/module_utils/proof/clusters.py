@@ -37,9 +37,13 @@ class Cluster:
         """The command line that runs `command` as MPI ranks."""
         raise NotImplementedError
 
-    def refusal(self, host: str, cause: str) -> Refusal:
-        """For a host on which `on` starts nothing."""
+    def refusal(self, host: str, cause: str, origin: str = "") -> Refusal:
+        """For a host on which `on` starts nothing, from here or from `origin`."""
         raise NotImplementedError
+
+    def from_another(self, host: str, command: Sequence[str]) -> list[str]:
+        """The command line with which another member runs `command` there. Empty if members never do."""
+        return []
 
 
 class _Ssh(Cluster):
@@ -47,10 +51,6 @@ class _Ssh(Cluster):
         super().__init__(active, folder.name)
         self._folder, self._here, self._family = folder, here, active["mpi"]["family"]
         self._members = {each["name"]: each for each in active["members"]}
-        for name in slots:
-            if name not in self._members:
-                cause = f"It joined the inventory after rankzero.stack.site last ran on {here}."
-                raise Refusal(f"{here} does not know this host.", cause, "Run rankzero.stack.site on all.", name)
         self.slots = dict(slots)
         self.addresses = {name: self._members[name]["address"] if len(slots) > 1 else "127.0.0.1" for name in slots}
         # Each launcher repeats these on the command lines of its remote daemons, which marks those.
@@ -60,7 +60,10 @@ class _Ssh(Cluster):
             self._marks.append(f"HYDRA_LAUNCHER_EXEC={folder}/ssh")
 
     def on(self, host: str, command: Sequence[str]) -> list[str]:
-        return list(command) if host == self._here else [*_SSH, self._members[host]["contact"], shlex.join(command)]
+        return list(command) if host == self._here else self.from_another(host, command)
+
+    def from_another(self, host: str, command: Sequence[str]) -> list[str]:
+        return [*_SSH, self._members[host]["contact"], shlex.join(command)]
 
     def launch(self, slots: Mapping[str, int], command: Sequence[str]) -> list[str]:
         hostfile = self._folder / "hostfile"
@@ -69,10 +72,10 @@ class _Ssh(Cluster):
         option = hostfiles.option(self._family)
         return ["env", *self._marks, "mpiexec", option, str(hostfile), "-n", str(sum(slots.values())), *command]
 
-    def refusal(self, host: str, cause: str) -> Refusal:
+    def refusal(self, host: str, cause: str, origin: str = "") -> Refusal:
         member = self._members[host]
         return Refusal(
-            f"{self.user} cannot reach this host from {self._here} without a prompt.",
+            f"{self.user} cannot reach this host from {origin or self._here} without a prompt.",
             cause,
             f"Check that it is up, and that {member['address']} on {member['interface']} is on the hosts' shared "
             "network; rankzero_interface chooses another. Then run rankzero.stack.site.",
@@ -93,7 +96,7 @@ class _Allocation(Cluster):
     def launch(self, slots: Mapping[str, int], command: Sequence[str]) -> list[str]:
         return [*self._srun, f"--mpi={self._pmi}", "--kill-on-bad-exit", *self._on(slots), *command]
 
-    def refusal(self, host: str, cause: str) -> Refusal:
+    def refusal(self, host: str, cause: str, origin: str = "") -> Refusal:
         return Refusal("srun starts nothing on this node.", cause, "Show this to the cluster's administrators.", host)
 
     def _on(self, slots: Mapping[str, int]) -> list[str]:

@@ -20,18 +20,18 @@ _OPEN_MPI_FIRST_PORT = 1024
 
 
 def on_each(
-    cluster: Cluster, hosts: Sequence[str], function: Callable[..., object], *arguments: object
+    cluster: Cluster, function: Callable[..., object], arguments: Mapping[str, Sequence[object]]
 ) -> dict[str, Any]:
     """Each host's result. If some do not answer, the others have had their turn before the first is named."""
 
     def ask(host: str) -> Any:
         try:
-            return Call(cluster, host, function, *arguments).result()
+            return Call(cluster, host, function, *arguments[host]).result()
         except Unanswered as silence:
             return cluster.refusal(host, str(silence))
 
     with ThreadPoolExecutor(_AT_ONCE) as pool:
-        answers = dict(zip(hosts, pool.map(ask, hosts)))
+        answers = dict(zip(arguments, pool.map(ask, arguments)))
     if silent := [answer for answer in answers.values() if isinstance(answer, Refusal)]:
         raise silent[0].on(some([each.host for each in silent]))
     return answers
@@ -40,7 +40,7 @@ def on_each(
 def clear_up(cluster: Cluster, hosts: Sequence[str], title: str) -> None:
     """Kills what is left of the proof. Raises a Refusal if a host is gone."""
     try:
-        on_each(cluster, hosts, agent.sweep, cluster.mark)
+        on_each(cluster, agent.sweep, dict.fromkeys(hosts, (cluster.mark,)))
     except Refusal as gone:
         raise Refusal(f"It stopped answering during {title}.", gone.cause, gone.remedy, gone.host) from None
 

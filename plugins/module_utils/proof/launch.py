@@ -16,21 +16,27 @@ from . import clusters, faults, judge, pairs, preflight, table, transport
 from .runner import Outcome, Runner
 
 
-def prove(settings: Mapping[str, Any], here: str, hosts: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
-    """`hosts` has the `slots`, `mpi_library` and `ucx_folder` of each of the inventory's hosts that takes part."""
+def prove(
+    settings: Mapping[str, Any], here: str, hosts: Mapping[str, Mapping[str, Any]], brief: bool
+) -> dict[str, Any]:
+    """`hosts` has the `slots`, `mpi_library` and `ucx_folder` of each of the inventory's hosts that takes part.
+
+    A `brief` proof is the C allreduce alone.
+    """
     active = receipt.to_prove(settings, here)
     if os.geteuid() == 0:
         memlock.raise_to_highest()  # this host's ranks pass through no login that would raise it
     with clusters.opened(active, settings, here, {name: host["slots"] for name, host in hosts.items()}) as cluster:
         surveys = preflight.survey(cluster, active, here)
+        preflight.check_neighbours(cluster, surveys)
         busy = preflight.busy(surveys)
         idle = {name: facts for name, facts in surveys.items() if name not in busy}
         # Slurm's nodes have the login node's files.
         run = _Run(cluster, active, settings, idle, {name: hosts.get(name, hosts[here]) for name in idle})
-        proofs = table.chosen(active["versions"], settings["prove_torchrun"]) if idle else []
+        proofs = table.chosen(() if brief else active["versions"], settings["prove_torchrun"]) if idle else []
         return {
             "proofs": [run.prove(proof) for proof in proofs],
-            "pairs": run.measure_pairs() if settings["measure_pairs"] and len(idle) > 1 else [],
+            "pairs": run.measure_pairs() if settings["measure_pairs"] and not brief and len(idle) > 1 else [],
             "busy": busy,
             "unused_gpus": "cuda" not in active["versions"] and any(facts["gpus"] for facts in idle.values()),
         }

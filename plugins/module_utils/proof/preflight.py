@@ -8,8 +8,9 @@ from typing import Any
 
 from ..errors import Refusal
 from ..host import hardware, memlock
+from ..phrases import one_line
 from ..stack.receipt import Receipt
-from . import faults
+from . import agent, faults
 from .clusters import Cluster
 
 Surveys = Mapping[str, Mapping[str, Any]]
@@ -24,7 +25,7 @@ _CHOOSERS = {
 
 def survey(cluster: Cluster, active: Receipt, here: str) -> Surveys:
     script = f"{active['entrance']}/env.sh"
-    found = faults.on_each(cluster, list(cluster.slots), hardware.survey, [script], list(_CHOOSERS))
+    found = faults.on_each(cluster, hardware.survey, dict.fromkeys(cluster.slots, ([script], list(_CHOOSERS))))
     machines: dict[str, str] = {}
     limits = {each["name"]: each["memlock"] for each in active["members"] if each["name"] != here}
     for host, facts in found.items():
@@ -49,6 +50,21 @@ def survey(cluster: Cluster, active: Receipt, here: str) -> Surveys:
                 host,
             )
     return found
+
+
+def check_neighbours(cluster: Cluster, surveys: Surveys) -> None:
+    """A job may be started on any host. So each logs into the next, which tries every key and every sshd once."""
+    hosts, ask = list(surveys), ["/bin/sh", "-c", f'echo "{hardware.MACHINE}"']
+    if len(hosts) == 1 or not cluster.from_another(hosts[0], ask):
+        return
+    neighbours = dict(zip(hosts, [*hosts[1:], hosts[0]]))
+    answers = faults.on_each(
+        cluster, agent.call, {host: [cluster.from_another(neighbours[host], ask)] for host in hosts}
+    )
+    for host, (output, errors) in answers.items():
+        if surveys[neighbours[host]]["machine"] not in output.split():
+            cause = one_line(errors, 500) if not output.strip() else f"Its name leads to {output.split()[-1]} there."
+            raise cluster.refusal(neighbours[host], cause or "It did not answer.", origin=host)
 
 
 def busy(surveys: Surveys) -> dict[str, str]:

@@ -24,11 +24,13 @@ _WHERE_TO_LOOK = {
 class Transport:
     name: str
     over_tcp: list[str]  # the hosts that got their data so
-    bytes_per_second: float
+    bytes_per_second: float | None  # a single rank moves no data
 
 
 def measure(ranks: Sequence[Rank], fabrics: Mapping[str, str]) -> Transport:
     """In an allreduce, a whole vector's worth has to reach each host from outside, whatever the algorithm."""
+    if len(ranks) == 1:
+        return Transport("", [], None)
     payload = int(ranks[0].results["bytes"])
     hosts = list(dict.fromkeys(rank.member for rank in ranks))
     ways = {host: _way([rank for rank in ranks if rank.member == host], payload, len(hosts)) for host in hosts}

@@ -2,23 +2,41 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import os
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from . import trees
 
 CONTENTS = "contents.json"  # its packages, of which not all have a link, and their versions
 VARIABLE = "RANKZERO_GENERATION"  # its env.sh sets this to its folder
+# `mpi` mirrors the MPI's package, with our own scripts in the place of its launchers. This link leads to the package.
+MPI_PACKAGE = "mpi-package"
 
 
 def write(tree: str, files: Mapping[str, str], links: Mapping[str, str]) -> bool:
     def fill(draft: Path) -> list[Path]:
-        for folder in ("lib", "loader"):
-            (draft / folder).mkdir(parents=True)
+        every_link = {name: target for name, target in _mirror(links[MPI_PACKAGE]) if name not in files} | dict(links)
+        for name in ("lib/", "loader/", *files, *every_link):
+            (draft / os.path.dirname(name)).mkdir(parents=True, exist_ok=True)
         for name, text in files.items():
             (draft / name).write_text(text)
-        for name, target in links.items():
+            (draft / name).chmod(0o755 if text.startswith("#!") else 0o644)
+        for name, target in every_link.items():
             (draft / name).symlink_to(target)
-        return [draft / name for name in (*files, *links)]
+        return [draft / name for name in (*files, *every_link)]
 
     return trees.replace(tree, fill)
+
+
+def behind_script(program: str) -> str:
+    """The launcher that one of a generation's scripts starts. Any other program is itself."""
+    generation, found, name = program.rpartition("/mpi/bin/")
+    launcher = f"{generation}/{MPI_PACKAGE}/bin/{name}"
+    return os.path.realpath(launcher) if found and os.path.exists(launcher) else program
+
+
+def _mirror(package: str) -> Iterator[tuple[str, str]]:
+    tops = [name for name in os.listdir(package) if name != "bin" and not name.startswith(".")]
+    for name in (*tops, *(f"bin/{program}" for program in os.listdir(f"{package}/bin"))):
+        yield f"mpi/{name}", f"{package}/{name}"

@@ -28,21 +28,18 @@ class Ground:
     def is_prepared(self) -> bool:
         has_prefix = not self.prefix or os.path.isdir(f"{self.prefix}/pkgs")
         ready = has_prefix and accounts.exists(self.user) and not preparation.missing_packages(self.packages)
-        return ready and not self._needs_key()
+        return ready and not self.needs_key()
 
     def prepare(self, archives: Mapping[str, str]) -> bool:
         """`archives` has the file to take the distribution's packages from, if any, and its SHA-256."""
         account = [Account(**self.new_account)] if self.new_account and not accounts.exists(self.user) else []
         with contextlib.ExitStack() as stack:
             source = [word for each in archives.items() for word in stack.enter_context(as_source(*each))]
-            trees = [self.prefix] if self.prefix else []
-            changed = preparation.prepare(self.packages, trees, account, source, "image" if self.is_image else "")
+            trees, name = [self.prefix] if self.prefix else [], "image" if self.is_image else ""
+            changed = preparation.prepare(self.packages, trees, account, source, name, stack=self.prefix)
         if self.prefix:
             Path(self.prefix, "pkgs").mkdir(exist_ok=True)
-        if not self._needs_key():
-            return changed
-        ssh_key.make(self.prefix, self.user)
-        return True
+        return changed
 
-    def _needs_key(self) -> bool:
+    def needs_key(self) -> bool:
         return self.key == "rotated" or (self.key == "kept" and not ssh_key.public_half(self.prefix, self.user))

@@ -4,30 +4,36 @@ from __future__ import annotations
 
 import os
 import shutil
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
 from .. import digests, shells
 from ..errors import Refusal
 from ..host import disks, network
-from ..paths import within
+from ..journal import activation, operation, transaction
+from ..paths import escape, within
 from ..phrases import some
 from ..scan.disk import Disk
-from . import built_for, hostfiles, linkage, receipt, sessions, trees
+from . import built_for, hostfiles, linkage, pip_records, receipt, sessions, trees
 from .receipt import Receipt
 
 _REPAIR = "Run rankzero.stack.site: it puts the stack back from the store."
+_TRUSTED = ("address", "port", "user", "public_key", "host_keys")
+STAGES = ("verify", "site", "switched")
 _SHOWN = ("user", "hosts", "settings", "platform", "generation", "folders", "versions", "mpi", "is_trial")
 
 
-def examine(settings: Mapping[str, Any], name: str) -> dict[str, Any]:
-    """`name` is this host's in the inventory."""
-    if os.path.exists(receipt.path(settings["prefix"])):
+def examine(settings: Mapping[str, Any], name: str, present: Collection[str], stage: str) -> dict[str, Any]:
+    """`name` is this host's in the inventory, and `present` are the hosts of the run. `stage` is one of `STAGES`."""
+    if os.path.isdir(settings["prefix"]):
         disks.check_owners(settings["prefix"])
     active = receipt.to_prove(settings, name)
+    if stage != "switched" and transaction.read(settings["prefix"]).open_run:
+        cause = "A run is switching it, or lost touch with it before all hosts had passed."
+        raise Refusal("Its switch is not settled.", cause, "Run rankzero.stack.site on all hosts.")
     member = _member(active, name)
-    _check_files(active)
+    _check_files(active, by_content=stage == "verify")  # site has read the libraries when it inspected the host
     _check_extensions(active)
     ranks = sessions.job_environment(active)
     if active["settings"]["activation"] == "module" or active["is_trial"]:
@@ -40,8 +46,13 @@ def examine(settings: Mapping[str, Any], name: str) -> dict[str, Any]:
     if active["settings"]["activation"] == "system" and not active["is_trial"]:
         linkage.check_cache(active)
     linkage.check_files(active, ranks)
-    mpi = active["folders"]["mpi"]
+    _check_activation(active)
+    mpi, members = active["folders"]["mpi"], {each["name"]: each for each in active["members"]}
     return {
+        # Not the members themselves: N hosts would report N each.
+        "membership": digests.key({each: [members[each].get(part) for part in _TRUSTED] for each in members}),
+        "left_out": [each for each in members if each not in present],
+        "unknown": [each for each in present if each not in members],
         "receipt": {part: active[part] for part in _SHOWN},
         "slots": member["slots"],
         "mpi_library": linkage.mpi_library(active),
@@ -51,7 +62,8 @@ def examine(settings: Mapping[str, Any], name: str) -> dict[str, Any]:
 
 def damage(recorded: Receipt) -> str:
     """What is in the way of returning to the stack of a receipt."""
-    found = [each for tree in (recorded["generation"], *recorded["folders"].values()) for each in trees.damage(tree)]
+    every = (recorded["generation"], *recorded["folders"].values())
+    found = [each for tree in every for each in trees.damage(tree, by_content=True)]
     return next(iter(found), "") or (f"{recorded['mpi']['library']} has changed" if _mpi_changed(recorded) else "")
 
 
@@ -75,12 +87,18 @@ def _member(active: Receipt, name: str) -> dict[str, Any]:
     return member
 
 
-def _check_files(active: Receipt) -> None:
+def _check_files(active: Receipt, by_content: bool) -> None:
     prefix = active["entrance"]
     for tree in (active["generation"], *active["folders"].values()):
-        if found := trees.damage(tree):
+        found, remedy = trees.damage(tree), _REPAIR
+        if by_content and not found:
+            found = trees.damage(tree, by_content=True)
+            if trees.is_environment(tree):  # site does not read all of that, and leaves a user's edits in it alone
+                found, remedy = found or pip_records.damage(tree), f"Move {tree} out of the prefix. {_REPAIR}"
+        if found:
             more = f", and {len(found) - 1} more" if found[1:] else ""
-            raise Refusal(f"{found[0]}{more}.", "The stack's files were changed after it was installed.", _REPAIR)
+            cause = "The stack's files were changed after it was installed."
+            raise Refusal(escape(f"{found[0]}{more}."), cause, remedy)
     if os.path.realpath(f"{prefix}/current") != os.path.realpath(active["generation"]):
         raise Refusal(f"{prefix}/current is not {active['generation']}.", "The link was changed or removed.", _REPAIR)
     if _mpi_changed(active):
@@ -92,6 +110,19 @@ def _check_files(active: Receipt) -> None:
     if has_one and not (hostfile.is_file() and hostfile.read_bytes() == wanted.encode()):
         remedy = "Set mpi_cluster and rankzero_slots in the inventory, and run rankzero.stack.site."
         raise Refusal(f"{hostfile} does not list the cluster's members.", "It was edited or removed.", remedy)
+
+
+def _check_activation(active: Receipt) -> None:
+    """The trust, the names and the scripts, as the journal says that they were written."""
+    prefix = active["settings"]["prefix"]
+    with operation.opened(
+        read_only=True, owner=receipt.trial_owner(prefix) if active["is_trial"] else prefix
+    ) as journal:
+        if altered := activation.altered(journal):
+            problem = escape(f"Not everything is as it was set up: {some(altered, 4)}.")
+            raise Refusal(
+                problem, "That was edited or removed.", "Run rankzero.stack.site: it keeps a copy of an edit."
+            )
 
 
 def _check_extensions(active: Receipt) -> None:

@@ -6,14 +6,15 @@ import contextlib
 import os
 import shutil
 import tempfile
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from .. import formats
+from .. import formats, mounts
 from ..errors import Refusal
 from ..host.slurm import Slurm
-from ..journal import operation
+from ..journal import operation, transaction
+from ..paths import escape
 from ..scan import running
 from . import generation, receipt, trees
 
@@ -38,12 +39,16 @@ def in_use(prefix: str) -> dict[str, str]:
 
 def prune(prefix: str, keep: Mapping[str, str], check_mode: bool) -> dict[str, Any]:
     """`keep` maps the names of generations to the reason why they stay."""
-    with operation.opened(read_only=check_mode):
+    with operation.opened(read_only=check_mode, owner=prefix) as journal:
         packages, staying = _generations(prefix), {**keep, **_needed(prefix)}
-        for name in packages.keys() - staying.keys():
+        if transaction.state(journal).open_run:
+            cause = "A run is switching this host, or was cut short while it did, and may need the earlier generation."
+            raise Refusal("Nothing is pruned.", cause, "Run rankzero.stack.site first.")
+        for name in sorted(packages.keys() - staying.keys()):
             own = set(packages[name]).difference(*(packages.get(each, ()) for each in staying))
-            if added := next((file for tree in sorted(own) for file in _added_by_hand(tree)), None):
-                staying[name] = f"{added} was added or changed by hand"
+            folders = [f"{prefix}/generations/{name}", *sorted(own)]
+            if reason := next(filter(None, map(_reason_to_keep, folders)), ""):
+                staying[name] = reason
         leaving = sorted(packages.keys() - staying.keys())
         # Packages that no generation lists may be those of a run that is under way.
         unused = {tree for name in leaving for tree in packages[name]}
@@ -77,8 +82,15 @@ def _pins(prefix: str) -> Iterator[tuple[str, str]]:
             yield from ((file.parent.name, os.fsdecode(each)) for each in variables if each.startswith(start))
 
 
-def _added_by_hand(tree: str) -> Collection[str]:
-    return trees.newer_than_seal(tree) if trees.is_sealed(tree) else ()
+def _reason_to_keep(tree: str) -> str:
+    """Empty if the tree's seal shows that we made all of it."""
+    if not os.path.lexists(tree):
+        return ""
+    if not trees.files(tree) or mounts.inside(tree) or (trees.is_environment(tree) and not trees.has_digests(tree)):
+        return f"{tree} has no full record of what was installed; delete it yourself if nothing in it is yours"
+    # ldconfig makes links of its own in a generation's folder for the loader.
+    found = [file for file in trees.not_ours(tree) if not (os.path.islink(file) and file.startswith(f"{tree}/loader/"))]
+    return f"{escape(found[0])} was added or changed by hand" if found else ""
 
 
 def _delete(tree: str) -> None:

@@ -9,6 +9,7 @@ from .. import formats
 from ..errors import Refusal
 
 Receipt = Mapping[str, Any]
+USUAL_PREFIX = "/opt/rankzero"
 
 
 def path(prefix: str) -> str:
@@ -18,6 +19,11 @@ def path(prefix: str) -> str:
 def trial(prefix: str) -> str:
     """Like the prefix, it holds `current`, `env.sh` and a receipt: those of an upgrade that is not active."""
     return f"{prefix}/trial"
+
+
+def trial_owner(prefix: str) -> str:
+    """What the journal and the marked blocks call a stack's trial. No prefix has a space."""
+    return f"{prefix} trial"
 
 
 def read(prefix: str) -> dict[str, Any] | None:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Mapping, Sequence
 
 from .. import commands, shells
 from ..errors import Refusal
@@ -15,9 +16,22 @@ def job_environment(active: Receipt) -> dict[str, str]:
     found = shells.environment(active["user"], shells.LOGIN if settings["launcher"] == "slurm" else shells.SSH_COMMAND)
     if settings["activation"] != "module" and not active["is_trial"]:
         return found
-    done = commands.run(with_stack(active["entrance"], ["/usr/bin/env", "-0"]), user=active["user"], env=found)
+    if active["is_trial"]:
+        # The shell has the active stack's network, which the trial's env.sh would take for the user's own choice.
+        of_the_active = {}
+        with contextlib.suppress(Refusal):  # there is none yet, or this run is its repair
+            of_the_active = _after_env_sh(settings["prefix"], active["user"], {})
+        of_any_shell = commands.environment(active["user"])
+        found = {
+            name: value for name, value in found.items() if name in of_any_shell or of_the_active.get(name) != value
+        }
+    return _after_env_sh(active["entrance"], active["user"], found)
+
+
+def _after_env_sh(entrance: str, user: str, variables: Mapping[str, str]) -> dict[str, str]:
+    done = commands.run(with_stack(entrance, ["/usr/bin/env", "-0"]), user=user, env=variables)
     if done.returncode:
-        raise Refusal(f"{active['entrance']}/env.sh fails.", done.stderr.strip(), "Run rankzero.stack.site.")
+        raise Refusal(f"{entrance}/env.sh fails.", done.stderr.strip(), "Run rankzero.stack.site.")
     return shells.read_variables(done.stdout.split("\0"))
 
 

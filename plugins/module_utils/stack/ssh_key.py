@@ -1,13 +1,19 @@
-"""The key with which the job user reaches the other hosts."""
+"""The key with which the job user reaches the other hosts.
+
+A key that is to replace another waits beside it until the switch, so that a failed run leaves the cluster working.
+"""
 
 from __future__ import annotations
 
+import contextlib
+import os
 import shutil
 import tempfile
 from pathlib import Path
 
 from .. import commands
 from ..errors import Refusal
+from . import receipt
 
 
 def path(prefix: str) -> str:
@@ -15,22 +21,59 @@ def path(prefix: str) -> str:
     return f"{prefix}/ssh/id_ed25519"
 
 
+def waiting_path(prefix: str) -> str:
+    return f"{prefix}/ssh/next/id_ed25519"
+
+
 def public_half(prefix: str, user: str) -> str:
     """Empty also for a key that a former job user has read, which has to be replaced."""
-    private, public = Path(path(prefix)), Path(f"{path(prefix)}.pub")
-    is_usable = private.exists() and public.exists() and private.owner() == user
-    return " ".join(public.read_text().split()[:2]) if is_usable else ""
+    files = (Path(path(prefix)), Path(waiting_path(prefix)))
+    return next((_public(file) for file in files if _public(file) and file.owner() == user), "")
 
 
-def make(prefix: str, user: str) -> None:
-    """The key that it replaces is kept beside it."""
-    file = Path(path(prefix))
+def make(prefix: str, user: str) -> str:
+    """Returns its public half."""
+    retire_waiting(prefix)
+    file = Path(waiting_path(prefix) if os.path.lexists(path(prefix)) else path(prefix))
     file.parent.mkdir(exist_ok=True)
-    if former := sorted(file.parent.glob(f"{file.name}*")):
-        retired = tempfile.mkdtemp(prefix="retired-", dir=file.parent)
-        for half in former:
-            shutil.move(str(half), retired)
     done = commands.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "rankzero", "-f", str(file)])
     if done.returncode:
         raise Refusal("No ssh key could be made.", done.stderr.strip(), f"Check that {prefix} has room.")
     shutil.chown(file, user)
+    return _public(file)
+
+
+def keep(prefix: str) -> None:
+    """A waiting key takes the other's place if the cluster now trusts it. The one that loses is kept as retired."""
+    waiting = Path(waiting_path(prefix))
+    if not waiting.exists():
+        return
+    is_trusted = _public(waiting) in [member["public_key"] for member in receipt.require(prefix)["members"]]
+    retired = retire_waiting(prefix)
+    if retired is None or not is_trusted:
+        return
+    for half in (waiting.name, f"{waiting.name}.pub"):
+        current = Path(prefix, "ssh", half)
+        with contextlib.suppress(FileNotFoundError):
+            os.link(current, retired / f"former-{half}")
+        (retired / half).rename(current)
+
+
+def retire_waiting(prefix: str) -> Path | None:
+    """Returns its new folder. Of hosts that share the prefix, only one gets that."""
+    folder = os.path.dirname(waiting_path(prefix))
+    if not os.path.isdir(folder):
+        return None
+    retired = tempfile.mkdtemp(prefix="retired-", dir=os.path.dirname(folder))
+    try:
+        os.rename(folder, retired)
+    except FileNotFoundError:
+        os.rmdir(retired)
+        return None
+    os.chmod(retired, 0o700)
+    return Path(retired)
+
+
+def _public(private: Path) -> str:
+    public = private.with_suffix(".pub")
+    return " ".join(public.read_text().split()[:2]) if private.exists() and public.exists() else ""

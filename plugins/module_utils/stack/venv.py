@@ -47,9 +47,7 @@ class Environment:
         tree = self.tree
         for wheel, sha256 in wheels.items():
             digests.check_arrival(wheel, sha256)
-        if trees.is_sealed(tree):
-            trees.set_aside(tree)
-        shutil.rmtree(tree, ignore_errors=True)  # what an interrupted run left
+        trees.set_aside(tree)
         os.mkdir(tree)
         os.chown(tree, self._uid, -1)
         self._run("Creating the Python environment", [interpreter, "-I", "-m", "venv", "--without-pip", tree])

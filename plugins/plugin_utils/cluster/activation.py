@@ -12,9 +12,10 @@ from typing import Any
 from ...module_utils import formats
 from ...module_utils.changes import Entry
 from ...module_utils.paths import escape
-from ...module_utils.stack import hostfiles, receipt, ssh_key
+from ...module_utils.stack import hostfiles, receipt
 from ...module_utils.stack.receipt import Receipt
-from . import membership, tuning
+from ..stack.generation import WITHOUT_MPI
+from . import trust, tuning
 from .environment import HEADER, Environment, network_script, sourcing
 from .membership import Member
 
@@ -23,65 +24,87 @@ Share = Mapping[str, Any]  # see share.py
 
 def entries(own: Share, members: Sequence[Member], check_mode: bool) -> list[dict[str, Any]]:
     """For the `switch` module."""
-    active, user = own["receipt"], own["account"]["name"]
+    active = own["receipt"]
     settings, writes = active["settings"], own["writer"] == own["name"]
-    found = [*_prefix(active, members), *_trial(own["trial"], members)] if writes else []
+    prefix = settings["prefix"]
+    found = _folder(active, members, prefix, _entry_points(active, members)) if writes else []
     found += _for_everyone(own) if settings["activation"] == "system" else []
     found += _for_the_user(own) if settings["activation"] != "module" else []
     found += [Entry(**each) for each in own["outposts"]]
-    found += _cluster(own, members) if members else []
+    found += trust.outside(own, members, prefix)
     if writes:  # last, so that it describes only what is in place
-        found.append(Entry("file", receipt.path(settings["prefix"]), formats.dumps({**active, "members": members})))
+        found.append(Entry("file", receipt.path(prefix), formats.dumps({**active, "members": members})))
+    return _as_options(own, found, check_mode)
+
+
+def trial_entries(own: Share, members: Sequence[Member], check_mode: bool) -> list[dict[str, Any]]:
+    """The generation beside the active one, in a folder that looks like a prefix, so that it is proven like one.
+
+    Its trust, names and limits are added to those of the active stack. No shell gets it unasked.
+    """
+    tried = own["receipt"]
+    folder = receipt.trial(tried["settings"]["prefix"])
+    found = trust.outside(own, members, folder)
+    if own["writer"] == own["name"]:
+        found += _folder(tried, members, folder, {f"{folder}/env.sh": _trial_script(own, members)})
+        found.append(Entry("file", receipt.path(folder), formats.dumps({**tried, "members": members})))
+    return _as_options(own, found, check_mode)
+
+
+def _as_options(own: Share, found: list[Entry], check_mode: bool) -> list[dict[str, Any]]:
+    user = own["account"]["name"]
     if check_mode and own["ground"]["new_account"]:  # there is no such user yet to look at them
         found = [entry for entry in found if entry.owner != user]
     found = found if own["as_root"] else [replace(entry, owner=user) for entry in found]
     return [{**asdict(entry), "path": escape(entry.path)} for entry in found]
 
 
-def _prefix(active: Receipt, members: Sequence[Member]) -> list[Entry]:
-    settings, prefix = active["settings"], active["settings"]["prefix"]
-    files = _entry_points(active, members)
-    if settings["launcher"] == "ssh" and members:
-        files[f"{prefix}/hostfile"] = hostfiles.text(members, active["mpi"]["family"])
-        files |= {f"{prefix}/hostfile.{family}": hostfiles.text(members, family) for family in ("mpich", "openmpi")}
-    if membership.installs_trust(settings, members):
-        pinned = (f"{each['name']} {key}\n" for each in members for key in each["host_keys"])
-        files[f"{prefix}/ssh/known_hosts"] = "".join(pinned)
-        files[f"{prefix}/ssh/config"] = HEADER + "".join(_ssh_settings(prefix, each) for each in members)
-    current = Entry("link", f"{prefix}/current", active["generation"])
+def _folder(active: Receipt, members: Sequence[Member], folder: str, scripts: Mapping[str, str]) -> list[Entry]:
+    """The prefix, or the folder of its trial."""
+    files = {**scripts, **trust.files(active["settings"], members, folder)}
+    if active["settings"]["launcher"] == "ssh" and members:
+        files[f"{folder}/hostfile"] = hostfiles.text(members, active["mpi"]["family"])
+        files |= {f"{folder}/hostfile.{family}": hostfiles.text(members, family) for family in ("mpich", "openmpi")}
+    current = Entry("link", f"{folder}/current", active["generation"])
     return [current, *(Entry("file", path, text) for path, text in files.items())]
 
 
 def _entry_points(active: Receipt, members: Sequence[Member]) -> dict[str, str]:
     """The network is there for every kind of MPI, since a job may pin a generation with another."""
-    settings, generation = {**active["settings"], "user": active["user"]}, active["generation"]
-    prefix, flavour = settings["prefix"], active["mpi"]["flavour"]
-    own = [each for each in members if each["name"] in active["hosts"]]
-    for_tools = {each: tuning.for_mpi(each, settings, members, own) for each in tuning.FLAVOURS}
-    for_jobs = {each: found | tuning.for_pytorch(settings, members) for each, found in for_tools.items()}
-    module = Environment(**{**active["environment"], "defaults": active["environment"]["defaults"] | for_jobs[flavour]})
+    prefix, generation = active["settings"]["prefix"], active["generation"]
 
     def script(defaults: Mapping[str, str]) -> str:
         return Environment(defaults=defaults).script(prefix)
 
+    tools = f". {generation}/tools.sh\n{script(_for_mpi(active, members, active['mpi']['flavour']))}"
     return {
-        **{network_script(prefix, each): HEADER + script(found) for each, found in for_jobs.items()},
+        **{network_script(prefix, each): HEADER + script(_network(active, members, each)) for each in tuning.FLAVOURS},
         f"{prefix}/env.sh": f"{HEADER}. {generation}/env.sh\n",
-        f"{prefix}/tools.sh": f"{HEADER}. {generation}/tools.sh\n{script(for_tools[flavour])}",
-        f"{prefix}/modulefiles/rankzero": module.module("The MPI stack of rankzero.stack"),
+        f"{prefix}/tools.sh": HEADER + (sourcing(f"{generation}/{WITHOUT_MPI}") if active.get("other_mpi") else tools),
+        f"{prefix}/modulefiles/rankzero": _for_jobs(active, members).module("The MPI stack of rankzero.stack"),
     }
 
 
-def _trial(tried: Receipt | None, members: Sequence[Member]) -> list[Entry]:
-    """A generation that is built but not active. Its folder looks like a prefix, so that it is proven like one."""
-    if tried is None:
-        return []
-    folder = receipt.trial(tried["settings"]["prefix"])
-    return [
-        Entry("link", f"{folder}/current", tried["generation"]),
-        Entry("file", f"{folder}/env.sh", f"{HEADER}. {tried['generation']}/env.sh\n"),
-        Entry("file", receipt.path(folder), formats.dumps({**tried, "members": members})),
-    ]
+def _trial_script(own: Share, members: Sequence[Member]) -> str:
+    """It does without the files that only the switch writes: `current`, the network, and the user's .pth file."""
+    prefix, environment = own["receipt"]["settings"]["prefix"], _for_jobs(own["receipt"], members)
+    if own["python_site"]:
+        environment = replace(environment, lists={**environment.lists, "PYTHONPATH": [own["python_site"]]})
+    return HEADER + environment.script(prefix).replace(f"{prefix}/current", f"{receipt.trial(prefix)}/current")
+
+
+def _for_jobs(active: Receipt, members: Sequence[Member]) -> Environment:
+    defaults = active["environment"]["defaults"] | _network(active, members, active["mpi"]["flavour"])
+    return Environment(**{**active["environment"], "defaults": defaults})
+
+
+def _network(active: Receipt, members: Sequence[Member], flavour: str) -> dict[str, str]:
+    return _for_mpi(active, members, flavour) | tuning.for_pytorch(active["settings"], members)
+
+
+def _for_mpi(active: Receipt, members: Sequence[Member], flavour: str) -> dict[str, str]:
+    own = [each for each in members if each["name"] in active["hosts"]]
+    return tuning.for_mpi(flavour, {**active["settings"], "user": active["user"]}, members, own)
 
 
 def _for_everyone(own: Share) -> list[Entry]:
@@ -107,42 +130,3 @@ def _for_the_user(own: Share) -> list[Entry]:
         Entry("block", f"{account['home']}/{name}", text, owner=account["name"], position=position)
         for name, position in places[account["shell"]]
     ]
-
-
-def _cluster(own: Share, members: Sequence[Member]) -> list[Entry]:
-    settings, ssh, user = own["receipt"]["settings"], f"{own['account']['home']}/.ssh", own["account"]["name"]
-    found = []
-    if names := "".join(f"{each['address']} {each['name']}\n" for each in members if membership.needs_name(each)):
-        found.append(Entry("block", "/etc/hosts", names))
-    if memlock := next(each["memlock"] for each in members if each["name"] == own["name"]):
-        found.append(Entry("file", "/etc/security/limits.d/zz-rankzero.conf", f"{HEADER}{user} - memlock {memlock}\n"))
-    if not membership.installs_trust(settings, members):
-        return found
-    holders: dict[str, list[Member]] = {}
-    for each in members:
-        holders.setdefault(each["public_key"], []).append(each)
-    trusted = "".join(
-        f'from="{",".join(each["address"] for each in sharers)}" {key} rankzero@{sharers[0]["name"]}\n'
-        for key, sharers in holders.items()
-    )
-    return [
-        *found,
-        Entry("directory", ssh, mode=0o700, owner=user),
-        Entry("block", f"{ssh}/config", f"Include {settings['prefix']}/ssh/config\n", 0o600, user, "start"),
-        Entry("block", f"{ssh}/authorized_keys", trusted, 0o600, user),
-    ]
-
-
-def _ssh_settings(prefix: str, member: Member) -> str:
-    settings = {
-        "HostName": member["address"],
-        "Port": member["port"],
-        "User": member["user"],
-        "HostKeyAlias": member["name"],
-        "IdentityFile": ssh_key.path(prefix),
-        "UserKnownHostsFile": f"{prefix}/ssh/known_hosts",
-        "StrictHostKeyChecking": "yes",
-        "UpdateHostKeys": "no",
-    }
-    lines = "".join(f"    {name} {value}\n" for name, value in settings.items())
-    return f"Host {member['name']} {member['address']}\n{lines}"

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -36,14 +35,10 @@ class Environment:
 
     def script(self, prefix: str) -> str:
         """For any POSIX shell, and zsh. Sourcing it twice changes nothing more."""
-        calls = "".join(
-            f"__rankzero_first {name} {shlex.quote(':'.join(items))}\n" for name, items in self.lists.items()
-        )
+        calls = "".join(f"__rankzero_first {name} {quoted(':'.join(items))}\n" for name, items in self.lists.items())
         lines = [_PUT_FIRST.format(prefix=prefix), calls, _TIDY] if calls else []
-        lines += [f"export {name}={shlex.quote(value)}\n" for name, value in self.values.items()]
-        lines += [
-            f'[ -n "${{{name}-}}" ] || export {name}={shlex.quote(value)}\n' for name, value in self.defaults.items()
-        ]
+        lines += [f"export {name}={quoted(value)}\n" for name, value in self.values.items()]
+        lines += [f'[ -n "${{{name}-}}" ] || export {name}={quoted(value)}\n' for name, value in self.defaults.items()]
         return "".join(lines)
 
     def module(self, description: str) -> str:
@@ -55,6 +50,11 @@ class Environment:
             unset_or_ours = f"![info exists env({name})] || $env({name}) eq {_tcl(value)}"
             lines.append(f"if {{{unset_or_ours}}} {{ setenv {name} {_tcl(value)} }}\n")
         return "".join(lines)
+
+
+def quoted(text: str) -> str:
+    """Always in quotes: shlex leaves them off =eth0, which zsh takes for the path of a command."""
+    return "'" + text.replace("'", "'\\''") + "'"
 
 
 def sourcing(script: str) -> str:

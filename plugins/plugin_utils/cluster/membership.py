@@ -14,6 +14,9 @@ from ..variables.settings import Settings
 from . import job_user
 
 Member = Mapping[str, Any]
+_LOOPBACK = re.compile(
+    r"(?i)(ip6-)?(localhost[46]?|loopback)(\.localdomain[46]?)?|.*\.localhost|127\.[\d.]+|0\.0\.0\.0"
+)
 
 
 def members(fleet: Sequence[Host], group: Sequence[str]) -> list[dict[str, Any]]:
@@ -41,6 +44,8 @@ def members(fleet: Sequence[Host], group: Sequence[str]) -> list[dict[str, Any]]
         if found[1:] and settings["manage_ssh"] and not each["host_keys"]:
             cause = "sshd is not installed, or has no host key."
             raise Refusal("The other hosts cannot start ranks here.", cause, "Install and start sshd.", name)
+    ambiguous = _ambiguous(found)
+    found = [{**each, "is_ambiguous": each["name"] in ambiguous} for each in found]
     return [{**each, "contact": _contact(each, settings, len(found))} for each in found]
 
 
@@ -73,11 +78,22 @@ def _check_alone(fleet: Sequence[Host]) -> None:
         raise Refusal("rankzero_join cannot be off here.", cause, remedy, fleet[0].name)
 
 
+def _ambiguous(everyone: Sequence[Member]) -> set[str]:
+    """The members' names that lead somewhere else on one of the hosts, as localhost does on all the others."""
+    claims: dict[str, set[str]] = {}
+    for each in everyone:
+        for name in (each["address"], *each.get("own_names", ())):
+            claims.setdefault(name, set()).add(each["name"])
+    names = (each["name"] for each in everyone)
+    return {name for name in names if _LOOPBACK.fullmatch(name) or claims.get(name.lower(), set()) - {name}}
+
+
 def _contact(member: Member, settings: Settings, count: int) -> str:
     """What the hostfile calls it. An image's address and /etc/hosts do not outlive its build."""
-    if count == 1 and not (settings["manage_names"] and member["host_keys"]):
+    has_name = settings["manage_names"] and not member["is_ambiguous"]
+    if count == 1 and not (has_name and member["host_keys"]):
         return "localhost"
-    return str(member["name" if settings["manage_names"] else "address"])
+    return str(member["name" if has_name else "address"])
 
 
 def _member(host: Host) -> dict[str, Any]:
@@ -86,7 +102,7 @@ def _member(host: Host) -> dict[str, Any]:
         "name": host.name,
         "user": facts["account"]["name"],
         "uid": facts["account"]["uid"],
-        **{name: facts[name] for name in ("address", "interface", "network")},
+        **{name: facts[name] for name in ("address", "interface", "network", "own_names")},
         "fabric": host.fabric,
         "slots": host.settings["slots"] or len(facts["gpus"]) or facts["cores"],
         "memlock": job_user.memlock(host)[0],

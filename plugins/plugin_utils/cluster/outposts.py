@@ -37,12 +37,18 @@ def check(host: Host, stack: Stack, purge: PurgePlan) -> None:
             )
 
 
+def python_site(stack: Stack) -> str:
+    """The folder of packages that the stack adds to the user's own environment; empty if there is none."""
+    if not (stack.own_python and stack.environment):
+        return ""
+    return f"{stack.environment.path}/lib/python{stack.environment.version}/site-packages"
+
+
 def _in_own_python(host: Host, stack: Stack) -> list[Entry]:
     """Python searches a folder that a .pth file names after the environment's own, so those packages win."""
-    if not (stack.own_python and stack.environment):
+    if not (site := python_site(stack)):
         return []
-    inside = f"lib/python{stack.environment.version}/site-packages"
-    site = f"{stack.environment.path}/{inside}"
+    inside = site.removeprefix(f"{stack.folders['python']}/")
     text = HEADER + _PINNED.format(variable=VARIABLE, inside=inside, active=site) + f"{site}\n"
     return [Entry("file", f"{stack.own_python['site']}/rankzero.pth", text, owner=host.facts["own_python_owner"])]
 

@@ -39,6 +39,11 @@ def check_nobody_dropped(present: Sequence[str], expected: Sequence[str]) -> Non
         )
 
 
+def known(facts: Sequence[Mapping[str, Any]]) -> list[str]:
+    """The members that the receipts know, beyond the hosts of the run."""
+    return [each["name"] for found in facts if found["receipt"] for each in found["receipt"]["members"]]
+
+
 def absent(fleet: Sequence[Host], group: Sequence[str]) -> list[str]:
     """The members that --limit leaves out."""
     present = {host.name for host in fleet}

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ...module_utils import digests
 from ...module_utils.errors import Refusal
 from ...module_utils.phrases import some
 from ...module_utils.stack.receipt import Receipt
+from ..cluster.membership import Member
 from ..variables.settings import of_the_stack
 
 _OF_THE_HOST = ("format", "hosts", "user", "members", "previous", "rolled_back")
+_SITE = "Run rankzero.stack.site on all hosts, with the earlier variables or lock file."
 
 
 def followed(active: Receipt, new: Receipt) -> dict[str, Any]:
@@ -24,16 +26,33 @@ def followed(active: Receipt, new: Receipt) -> dict[str, Any]:
 
 def rolled_back(receipts: Mapping[str, Receipt]) -> dict[str, Receipt]:
     """A host that is back already stays, so a second run changes nothing, and completes one that was cut short."""
-    for name, active in receipts.items():
-        if not (active["previous"] or active["rolled_back"]):
-            cause = "It has had no other stack, or that was pruned."
-            remedy = "Run rankzero.stack.site with the earlier variables or lock file, or leave it out with --limit."
-            raise Refusal("There is no generation to return to.", cause, remedy, name)
     found = {name: _returned(active) if active["previous"] else active for name, active in receipts.items()}
-    if odd := odd_ones({name: identity(each) for name, each in found.items()}):
-        remedy = "Name the hosts to roll back with --limit, or run rankzero.stack.site with the earlier variables."
-        raise Refusal("A rollback would leave it on another generation than the others.", *odd[1:], remedy, odd[0])
+    odd = odd_ones({name: identity(each) for name, each in found.items()})
+    new = [name for name, active in receipts.items() if not (active["previous"] or active["rolled_back"])]
+    if new and (odd or len(new) == len(receipts)):
+        cause = "It has had no other stack, or that was pruned."
+        raise Refusal("There is no generation to return to.", cause, _SITE, some(new))
+    if odd:
+        remedy = f"If only some hosts were upgraded, name those with --limit. Or: {_SITE}"
+        raise Refusal("A rollback would leave it on another generation than the others.", odd[1], remedy, odd[0])
     return found
+
+
+def marked(members: Sequence[Member], receipts: Mapping[str, Receipt]) -> list[Member]:
+    """Each member of the run with the stack that it is to have, so that a run which leaves it out still knows."""
+    return [{**each, "stack": _mark(receipts[each["name"]])} if each["name"] in receipts else each for each in members]
+
+
+def check_left_out(members: Sequence[Member], receipts: Mapping[str, Receipt]) -> None:
+    """A rollback under --limit may bring hosts back to the others, but not away from them."""
+    ours = _mark(next(iter(receipts.values())))
+    for member in members:
+        theirs = member.get("stack", {})
+        part = "folders" if theirs.get("platform") == ours["platform"] else "settings"
+        if member["name"] not in receipts and theirs.get(part) != ours[part]:
+            cause = "It is not known to have the generation that the others return to, so jobs across them would fail."
+            remedy = f"Roll back without --limit. Or: {_SITE}"
+            raise Refusal("It cannot be left out of this rollback.", cause, remedy, member["name"])
 
 
 def identity(active: Receipt) -> dict[str, Any]:
@@ -50,19 +69,24 @@ def odd_ones(identities: Mapping[str, Mapping[str, Any]]) -> tuple[str, str] | N
     platforms = {each["platform"] for each in identities.values()}
     for platform in sorted(platforms):
         own = {name: each["folders"] for name, each in identities.items() if each["platform"] == platform}
-        if found := _minority(own):
+        if found := minority(own):
             odd, usual = found
             cause = f"It has {identities[odd[0]]['generation']}, and {usual} has {identities[usual]['generation']}."
             return some(odd), cause + _settings(identities[odd[0]], identities[usual])
     if len(platforms) > 1 and (
-        found := _minority({name: digests.key(each["settings"]) for name, each in identities.items()})
+        found := minority({name: digests.key(each["settings"]) for name, each in identities.items()})
     ):
         odd, usual = found
         return some(odd), f"It was set up otherwise than {usual}.{_settings(identities[odd[0]], identities[usual])}"
     return None
 
 
-def _minority(values: Mapping[str, str]) -> tuple[list[str], str] | None:
+def _mark(active: Receipt) -> dict[str, str]:
+    found = identity(active)
+    return {"platform": found["platform"], "folders": found["folders"], "settings": digests.key(found["settings"])}
+
+
+def minority(values: Mapping[str, str]) -> tuple[list[str], str] | None:
     ((usual, __),) = Counter(values.values()).most_common(1)
     odd = [name for name, value in values.items() if value != usual]
     return (odd, next(name for name, value in values.items() if value == usual)) if odd else None
@@ -80,4 +104,7 @@ def _stack_of(active: Receipt) -> dict[str, Any]:
 
 def _returned(active: Receipt) -> dict[str, Any]:
     settings = {**active["settings"], **of_the_stack(active["previous"]["settings"])}
-    return {**active, **active["previous"], "settings": settings, "previous": None, "rolled_back": True}
+    # An MPI that was kept since is still there, and so is one that was adopted since.
+    other_mpi = any(each.get("other_mpi") for each in (active, active["previous"]))
+    changes = {"settings": settings, "other_mpi": other_mpi, "previous": None, "rolled_back": True}
+    return {**active, **active["previous"], **changes}

@@ -15,7 +15,7 @@ from ..stack.generation import Generation
 from ..stack.stack import Stack
 from ..storage import lockfile
 from ..variables.settings import REMEMBERED
-from . import history, recall, share
+from . import history, neighbours, share
 from .cluster_plan import Cluster
 from .work import Work
 
@@ -33,14 +33,15 @@ class HostPlan:
         self._sharers = cluster.sharers[host.name]
         self.writer = self._sharers[0].name
         self.work = Work(host, stack, self.writer == host.name)
+        self.other_mpis = [copy for each in self._sharers for copy in neighbours.other_mpis(cluster.purges[each.name])]
         is_slurm = host.settings["launcher"] == "slurm"
         self._pmi = mpi_choice.pmi(stack.mpi, host.settings["slurm_mpi"], host.facts["pmi_plugins"]) if is_slurm else ""
 
     def check(self) -> None:
+        neighbours.check_other_stacks(self.host)
         self.work.check_packages()
         outposts.check(self.host, self.stack, self.purge)
         self.work.check_room(bool(self.purge.removals))
-        self._check_trial()
         settings, soname = self.host.settings, self.stack.mpi.soname
         is_forced = not self.stack.mpi.is_linked_by_us and settings["activation"] != "module"
         if is_forced and soname in self.purge.needed_sonames and not settings["allow_shadowing"]:
@@ -52,33 +53,17 @@ class HostPlan:
             )
 
     def to_dict(self) -> dict[str, Any]:
-        """Without rankzero_switch, the active stack stays, and the new one is set beside it as a trial."""
-        host, settings, made = self.host, self.host.settings, self._generation()
+        host, made = self.host, self._generation()
         new = history.followed(host.receipt, self._receipt(made))
-        active, trial = (new, None) if settings["switch"] else (recall.continued(host, self._sharers), new)
         additions: dict[str, Any] = {"packages": self.work.missing_packages, "new_account": self.new_account}
         lacks_generation = self.writer == host.name and made.path not in host.facts["generations"]
         return {
-            **share.of(host, self.writer, self._cluster.members, active, trial=trial, **additions),
+            **share.of(host, self.writer, self._cluster.members, new, **additions),
             **self.work.to_dict(),
             "generation": made.to_dict() if lacks_generation else {},
-            "removals": [asdict(removal) for removal in self.purge.removals if settings["switch"]],
+            "removals": [asdict(removal) for removal in self.purge.removals],
+            "python_site": outposts.python_site(self.stack),
         }
-
-    def _check_trial(self) -> None:
-        active, settings = self.host.receipt, self.host.settings
-        if settings["switch"]:
-            return
-        problem, remedy = "An upgrade cannot be tried here.", "Run site with rankzero_switch on."
-        if not active:
-            raise Refusal(problem, "No stack is active, and a trial uses its cluster.", remedy, self.host.name)
-        had = {**active["settings"], "user": active["user"]}
-        for name in ("user", "activation", "launcher"):
-            if had[name] != settings[name]:
-                raise Refusal(problem, f"rankzero_{name} would change.", remedy, self.host.name)
-        if self._cluster.mixed and active["folders"]["mpi"] != self.stack.folders["mpi"]:
-            cause = "The hosts have different builds of the MPI, so its launcher works only while it is active."
-            raise Refusal(problem, cause, remedy, self.host.name)
 
     def _generation(self) -> Generation:
         stack, not_in_cache, needed = self.stack, set(), set()
@@ -88,8 +73,9 @@ class HostPlan:
             # A copy that stays keeps its place in the loader cache. Ours wins over it through RPATH and env.sh alone.
             not_in_cache |= {soname for path, soname in host.facts["cached"].items() if path in purge.remaining_paths}
             not_in_cache |= set(generation.own_libraries(stack) if host.settings["conflicts"] == "shadow" else ())
-        if any(soname.startswith(("libmpi.so", "libmpich.so")) for soname in not_in_cache):
-            not_in_cache.add("libmpi.so")  # whether or not that copy still has the link
+        if self.other_mpis or any(soname.startswith(("libmpi.so", "libmpich.so")) for soname in not_in_cache):
+            # mpi4py's wheel takes the first that it finds, and would run it under the other MPI's launcher.
+            not_in_cache |= {"libmpi.so", "libmpi.so.12"}
         folders = [*self.host.facts["aws_libraries"], *stack.module_libraries]
         if stack.mpi.recipe == "hpcx" and self.host.fabric == INFINIBAND:
             folders.insert(0, f"{stack.prefix}/current/mpi/nccl/lib")  # on EFA, it would hide AWS's plugin
@@ -106,7 +92,8 @@ class HostPlan:
     def _receipt(self, made: Generation) -> dict[str, Any]:
         stack, settings, libraries = self.stack, self.host.settings, generation.own_libraries(self.stack)
         adopted = {name: stack.platform["adopted"].get(name, "") for name in ("library", "sha256")}
-        homes = {**stack.folders, **({"python": stack.own_python["path"]} if stack.own_python else {})}
+        homes = {**stack.folders, "mpi": f"{made.path}/mpi"}
+        homes |= {"python": stack.own_python["path"]} if stack.own_python else {}
         names = {host.name if settings["join"] else "": host for host in self._sharers}
         return {
             "hosts": list(filter(None, names)),
@@ -116,6 +103,7 @@ class HostPlan:
             "generation": made.path,
             "environment": asdict(made.environment(made.path, True)),
             "mixed": self._cluster.mixed,
+            "other_mpi": bool(self.other_mpis),
             "outposts": {
                 name: [asdict(entry) for entry in outposts.entries(host, stack, self._cluster.purges[host.name])]
                 for name, host in names.items()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Optional
 
 from ..host import Host
@@ -14,7 +15,7 @@ from ..stack.stack import Stack
 from ..storage import depot, lockfile
 from ..storage.lockfile import LockFile
 from ..storage.store import Store
-from . import builders, cluster_plan, fleet, locking, plan_text
+from . import builders, cluster_plan, fleet, history, locking, plan_text
 from .cluster_plan import Cluster
 from .host_plan import HostPlan
 
@@ -44,6 +45,7 @@ def make(
     if settings["write_lock"]:
         locking.check_writable(settings["lock"])
         hosts = locking.with_stored_only(hosts, store)
+    hosts = [_without_unchecked(host, store) for host in hosts]
 
     # The first draft downloads nothing, so that a refusal comes at once.
     stacks = _stacks(hosts, cuda, tree, lock_file, lambda request: wheels.known(request, locks))
@@ -58,6 +60,13 @@ def make(
     if may_fetch:
         _fetch_wheels(plans, wheels, remote if lock_file else None)
     return {**_to_dict(plans, cluster, absent, report_only), "conda_envs": conda_envs, "builds_pytorch": bool(tree)}
+
+
+def _without_unchecked(host: Host, store: Store) -> Host:
+    """A package whose seal has only sizes is unpacked again where the store has it, which compares it by content."""
+    stored = [tree for tree in host.facts["without_digests"] if store.artifact(tree.rpartition("/")[2])]
+    installed = [tree for tree in host.facts["installed"] if tree not in stored]
+    return replace(host, facts={**host.facts, "installed": installed})
 
 
 def _cuda(hosts: Sequence[Host], partial: bool, lock_file: LockFile | None, tree: Tree | None) -> Cuda | None:
@@ -117,7 +126,7 @@ def _to_dict(plans: Sequence[HostPlan], cluster: Cluster, absent: Sequence[str],
     shares, writes_lock = {plan.host.name: plan.to_dict() for plan in plans}, plans[0].host.settings["write_lock"]
     return {
         "hosts": shares,
-        "members": cluster.members,
+        "members": history.marked(cluster.members, {name: own["receipt"] for name, own in shares.items()}),
         "writers": {plan.host.name: plan.writer for plan in plans},
         "has_work": not report_only and (writes_lock or any(map(_has_work, shares.values()))),
         "lock": locking.draft(plans) if writes_lock else {},

@@ -60,6 +60,11 @@ def recalled(made: Mapping[str, Any], silent: Collection[str], rolls_back: bool)
 def _steps(plan: HostPlan) -> list[str]:
     work, account = plan.work, plan.new_account
     steps = [f"create the user {account['name']} with the uid {account['uid']}"] if account else []
+    settings, earlier_user = plan.host.settings, plan.host.receipt.get("user")
+    if earlier_user not in (None, settings["user"]):
+        steps.append(
+            f"make {settings['user']} the job user: {earlier_user} loses the stack's shell set-up, key and trust"
+        )
     steps += [f"install {' '.join(work.missing_packages)} from the distribution"] if work.missing_packages else []
     if conda := plan.host.facts["conda_env"]:
         steps.append(f"make {conda['path']} with {conda['program']}, and plan again")
@@ -69,6 +74,12 @@ def _steps(plan: HostPlan) -> list[str]:
     if plan.writer != plan.host.name:
         steps.append(f"share {plan.stack.prefix}, which {plan.writer} writes")
     steps = steps or ["nothing to build or install"]
+    if plan.other_mpis and settings["activation"] != "module":
+        others = some(f"{titles.title(copy.kind)} in {copy.prefix}" for copy in plan.other_mpis)
+        steps.append(
+            f"leave other users their MPI ({others}); for {settings['user']}, mpiexec and mpirun are the stack's, "
+            "and refuse programs of another kind of MPI"
+        )
     if obstacle := job_user.memlock(plan.host)[1]:
         steps.append(f"leave the limit on locked memory: {obstacle}")
     return steps

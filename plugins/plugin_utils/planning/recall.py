@@ -28,7 +28,7 @@ def make(
     hosts = [_host(name, own, found) for name, own, found in zip(names, given, facts)]
     fleet.check_shared(hosts, ["prefix", "launcher", "port_range", "manage_names", "manage_ssh"])
     sharers = fleet.sharers(hosts, fleet.absent(hosts, group))
-    receipts: Mapping[str, Receipt] = {host.name: continued(host, sharers[host.name]) for host in hosts}
+    receipts: Mapping[str, Receipt] = {host.name: _continued(host, sharers[host.name]) for host in hosts}
     if rolls_back:
         receipts = history.rolled_back(receipts)
         for host in hosts:
@@ -38,17 +38,19 @@ def make(
     members = membership.members(hosts, group)
     for member in members:
         member |= {"mpi": receipts[member["name"]]["folders"]["mpi"]} if member["name"] in receipts else {}
+    if rolls_back:
+        history.check_left_out(members, receipts)
     _check_launchers(members, receipts)
     shares = {host.name: share.of(host, sharers[host.name][0].name, members, receipts[host.name]) for host in hosts}
     return {
         "hosts": shares,
-        "members": members,
+        "members": history.marked(members, receipts),
         "writers": {name: own["writer"] for name, own in shares.items()},
         "lost": membership.lost(hosts, group),
     }
 
 
-def continued(host: Host, sharers: Sequence[Host]) -> dict[str, Any]:
+def _continued(host: Host, sharers: Sequence[Host]) -> dict[str, Any]:
     """Its receipt, with what this run says about the cluster."""
     if not host.receipt:
         cause = f"{host.settings['prefix']} has no receipt."

@@ -19,7 +19,6 @@ def of(
     members: Sequence[Member],
     active: Receipt,
     *,
-    trial: Receipt | None = None,
     packages: Sequence[str] = (),
     new_account: Mapping[str, Any] = {},
 ) -> dict[str, Any]:
@@ -44,7 +43,6 @@ def of(
         "ground": ground,
         "is_prepared": bool(host.receipt) and not (packages or new_account or lacks_key or facts["interrupted"]),
         "receipt": {**active, "outposts": outposts},
-        "trial": trial,
         "outposts": outposts.get(host.name, usual),
         "removals": [],
         "expect": {receipt.path(settings["prefix"]): facts["receipt_sha256"]} if writes else {},

@@ -8,7 +8,7 @@ from datetime import datetime, timezone
 from typing import Any
 
 from ...module_utils.doctor.model import ERROR
-from ...module_utils.stack import hostfiles
+from ...module_utils.stack import hostfiles, receipt
 from ...module_utils.stack.receipt import Receipt
 from ...module_utils.titles import title
 from ..logbook import Entry
@@ -29,20 +29,26 @@ def frame(playbook: str, entries: Sequence[Entry]) -> dict[str, Any]:
     }
 
 
-def assemble(playbook: str, entries: Sequence[Entry], hosts: Sequence[str], absent: Sequence[str]) -> dict[str, Any]:
+def assemble(playbook: str, entries: Sequence[Entry], hosts: Sequence[str], expected: Sequence[str]) -> dict[str, Any]:
+    """`expected` are the hosts that the inventory has in the cluster. The receipts may know more."""
     notes: dict[str, dict[str, Any]] = {name: {} for name in hosts}
     for entry in entries:
         notes[entry["host"]] |= entry["notes"]
     outcome = next((own["proof"] for own in notes.values() if "proof" in own), None)
     active = next((own["receipt"] for own in notes.values() if "receipt" in own), None)
+    cluster = next((own["cluster"] for own in notes.values() if "cluster" in own), expected)
+    absent = [name for name in cluster if name not in notes]
     findings = [
         {"code": "failed", "severity": ERROR, **entry["refusal"], "where": [entry["step"]]}
         for entry in entries
         if entry["refusal"]
     ]
+    # A busy host is one finding, and ends the run.
+    failed = active is None or len(findings) > bool(outcome and outcome["busy"])
     return {
         **frame(playbook, entries),
-        "result": _result(outcome, absent, bool(findings) or active is None),
+        "result": _result(outcome, absent, failed),
+        "switch": _switch(notes, playbook == "site" and bool(findings)),
         "hosts": mark_differences({name: _host(own) for name, own in notes.items()}),
         "absent": absent,
         "findings": findings,
@@ -51,8 +57,8 @@ def assemble(playbook: str, entries: Sequence[Entry], hosts: Sequence[str], abse
         ],
         **(outcome or _NO_PROOF),
         "versions": active["versions"] if active else {},
-        "trial": active["generation"] if active and active["is_trial"] else "",
-        "start": _start(active) if active and not findings else {},
+        "trial": active["generation"] if active and active["is_trial"] and not findings else "",
+        "start": _start(active) if active and not findings and not absent else {},
     }
 
 
@@ -73,12 +79,29 @@ def _host(notes: Mapping[str, Any]) -> dict[str, Any]:
     if active := notes.get("receipt"):
         components = {title(name): version or "present" for name, version in sorted(active["versions"].items())}
         components["generation"] = active["generation"].rpartition("/")[2]
-    return {"components": components, "purged": notes.get("purged", [])}
+    return {"components": components, "purged": notes.get("purged", []), "added": notes.get("added", [])}
+
+
+def _switch(notes: Mapping[str, Mapping[str, Any]], failed: bool) -> dict[str, Any]:
+    states = {own.get("switch") for own in notes.values()}
+    if "kept" in states:
+        state = "kept"
+    elif any("began_switch" in own for own in notes.values()):
+        state = "undone"
+    else:
+        state = "held back" if failed else "none"
+    return {
+        "state": state,
+        "unsettled": [name for name, own in notes.items() if own.get("switch") == "open"],
+        "proven_again": any(own.get("proven_again") for own in notes.values()),
+    }
 
 
 def _result(outcome: Mapping[str, Any] | None, absent: Sequence[str], failed: bool) -> str:
+    if failed:
+        return "failed"
     if outcome is None:
-        return "failed" if failed else "checked, not proven"
+        return "checked, not proven"
     if not outcome["proofs"]:
         return "not proven"
     if absent or outcome["busy"]:
@@ -90,13 +113,13 @@ def _start(active: Receipt) -> dict[str, str]:
     """Where a job is started, and how."""
     settings, family, prefix = active["settings"], active["mpi"]["family"], active["settings"]["prefix"]
     program = "python train.py" if "python" in active["folders"] else "./program"
-    first = f". {prefix}/env.sh && " if settings["activation"] == "module" else ""
-    first = f". {active['generation']}/env.sh && " if active["is_trial"] else first
+    folder = receipt.trial(prefix) if active["is_trial"] else prefix
+    first = f". {folder}/env.sh && " if active["is_trial"] or settings["activation"] == "module" else ""
     if settings["launcher"] == "slurm":
         return {"where": "in an allocation", "command": f"{first}srun --mpi={active['mpi']['pmi']} {program}"}
     if not active["hosts"]:
         return {"where": f"as {active['user']} on this host alone", "command": f"{first}mpiexec -n 2 {program}"}
-    hostfile = f"{hostfiles.option(family)} {prefix}/hostfile" + f".{family}" * active["is_trial"]
+    hostfile = f"{hostfiles.option(family)} {folder}/hostfile"
     return {"where": f"as {active['user']} on any host", "command": f"{first}mpiexec {hostfile} {program}"}
 
 

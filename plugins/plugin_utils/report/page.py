@@ -11,6 +11,7 @@ from typing import Any
 import jinja2
 
 from ...module_utils.phrases import speed
+from . import summary
 
 MOST_MAPPED = 128  # hosts in a heat map
 _SHADES = 6
@@ -23,6 +24,7 @@ def render(report: Mapping[str, Any]) -> str:
     hosts = report["hosts"]
     return templates.from_string(Path(__file__).with_name("page.html.j2").read_text(encoding="utf-8")).render(
         report={"proofs": [], "builds": [], "start": {}, "absent": [], "trial": "", **report},
+        switch=summary.of_the_switch(report) if "switch" in report else [],
         columns=list(dict.fromkeys(name for host in hosts.values() for name in host["components"])),
         rows=sorted(_alike(hosts, "components", "differs"), key=lambda row: not row["differs"]),
         purges=[row for row in _alike(hosts, "purged") if row["purged"]],

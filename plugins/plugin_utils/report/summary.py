@@ -10,16 +10,19 @@ from ...module_utils import titles
 from ...module_utils.phrases import some, speed
 from ...module_utils.proof import pairs
 
-_MOST_PURGED = 8
+_MOST_LINES = 8
 
 
 def lines(report: Mapping[str, Any]) -> list[str]:
     text = [f"Stack: {titles.listed(report['versions'])}"] if report["versions"] else []
-    text += _purged(report["hosts"])
+    text += _by_host(report["hosts"], "purged", "purged")
     for proof in report["proofs"]:
-        way = f"{proof['library']} over {proof['transport']} at {speed(proof['bytes_per_second'])}"
-        text += [f"  {proof['title']}: {', '.join(proof['facts'])}", f"    {proof['devices']}; {way}"]
+        way = ""
+        if proof["bytes_per_second"]:
+            way = f"; {proof['library']} over {proof['transport']} at {speed(proof['bytes_per_second'])}"
+        text += [f"  {proof['title']}: {', '.join(proof['facts'])}", f"    {proof['devices']}{way}"]
     text += pairs.describe(report["pairs"]) if report["pairs"] else []
+    text += of_the_switch(report)
     result = [f"Result: {report['result']}."]
     result += [f"Busy, and not proven: {some(report['busy'])}."] if report["busy"] else []
     result += [f"Not part of this run: {some(report['absent'])}."] if report["absent"] else []
@@ -29,10 +32,26 @@ def lines(report: Mapping[str, Any]) -> list[str]:
     return [*text, " ".join(result), *start]
 
 
-def _purged(hosts: Mapping[str, Mapping[str, Any]]) -> list[str]:
+def of_the_switch(report: Mapping[str, Any]) -> list[str]:
+    switch = report["switch"]
+    unsettled = some(switch["unsettled"])
+    text = {
+        "none": [],
+        "held back": ["Nothing was purged or activated."],
+        "undone": [f"The switch failed, and every host{' but ' + unsettled if unsettled else ''} went back."],
+        "kept": ["Switched, and checked again" + (" with a C allreduce." if switch["proven_again"] else ".")],
+    }[switch["state"]]
+    if unsettled:
+        text.append(f"The switch is still open on {unsettled}. The next run of site settles that.")
+    if switch["state"] in ("held back", "undone"):
+        text += _by_host(report["hosts"], "added", "left until restore")
+    return text
+
+
+def _by_host(hosts: Mapping[str, Mapping[str, Any]], field: str, verb: str) -> list[str]:
     places = defaultdict(list)
     for name, host in hosts.items():
-        for what in host["purged"]:
+        for what in host[field]:
             places[what].append(name)
-    text = [f"  purged on {some(names, 3)}: {what}" for what, names in places.items()]
-    return text[:_MOST_PURGED] + [f"  and {len(text) - _MOST_PURGED} more, in the report"] * bool(text[_MOST_PURGED:])
+    text = [f"  {verb} on {some(names, 3)}: {what}" for what, names in places.items()]
+    return text[:_MOST_LINES] + [f"  and {len(text) - _MOST_LINES} more, in the report"] * bool(text[_MOST_LINES:])

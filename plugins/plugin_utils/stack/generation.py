@@ -8,10 +8,13 @@ from typing import Any
 
 from ...module_utils import digests, formats
 from ...module_utils.stack import runtime
-from ...module_utils.stack.generation import CONTENTS, VARIABLE
+from ...module_utils.stack.generation import CONTENTS, MPI_PACKAGE, VARIABLE
 from ..cluster.environment import HEADER, Environment, network_script, sourcing
 from ..versions import catalog_protobuf
+from . import launchers
 from .stack import Stack
+
+WITHOUT_MPI = "tools-without-mpi.sh"  # for other users, on a host where their own MPI stays
 
 
 def own_libraries(stack: Stack) -> dict[str, str]:
@@ -41,10 +44,12 @@ class Generation:
         libraries = own_libraries(self.stack)
         # ldconfig would file libmpi.so under the soname libmpi.so.12 as well.
         not_in_cache = {*self.not_in_cache, *(["libmpi.so"] if "libmpi.so.12" in self.not_in_cache else [])}
+        for_shells = {soname: file for soname, file in libraries.items() if soname not in self.not_in_shells}
         return {
-            **self.stack.folders,
+            **{MPI_PACKAGE if name == "mpi" else name: folder for name, folder in self.stack.folders.items()},
             **{f"loader/{soname}": file for soname, file in libraries.items() if soname not in not_in_cache},
-            **{f"lib/{soname}": file for soname, file in libraries.items() if soname not in self.not_in_shells},
+            **{f"lib/{soname}": file for soname, file in for_shells.items()},
+            **{f"lib-without-mpi/{soname}": file for soname, file in for_shells.items() if "libmpi" not in soname},
         }
 
     @property
@@ -61,6 +66,7 @@ class Generation:
         """Other users than the job user get the tools only: OPAL_PREFIX would break an Open MPI of their own."""
         current = f"{self.stack.prefix}/current"
         folders = {**self.stack.folders, **({"mpi": f"{current}/mpi"} if self.mixed else {})}
+        mpi_home = f"{current if self.mixed else path}/mpi"  # with our scripts for the launchers
         tools = [name for name in ("mpi", "protobuf") if name in folders]
         # The user's own environment may have an mpicc or a protoc, so it comes after ours.
         programs = [*tools, *(["python"] if for_jobs and "python" in folders else [])]
@@ -74,7 +80,7 @@ class Generation:
         lists: dict[str, Sequence[str]] = {
             "PATH": [
                 *(f"{folders['toolchain']}/{name}" for name in compilers if for_jobs and "toolchain" in folders),
-                *(f"{folders[name]}/bin" for name in tools),
+                *dict.fromkeys([f"{mpi_home}/bin", *(f"{folders[name]}/bin" for name in tools)]),
                 *own,
                 *(f"{folders[name]}/bin" for name in programs if name not in tools),
                 *(f"{current}/{name}/bin" for name in programs if name != "mpi"),
@@ -87,17 +93,31 @@ class Generation:
             "PKG_CONFIG_PATH": [f"{folders[name]}/lib/pkgconfig" for name in tools],
             "CMAKE_PREFIX_PATH": [folders[name] for name in tools],
         }
-        if "protobuf" in folders:
-            lists["CPLUS_INCLUDE_PATH"] = [f"{folders['protobuf']}/include"]
-            lists["LIBRARY_PATH"] = [f"{folders['protobuf']}/lib"]
+        lists |= self._for_protobuf_builds()
         # mpi4py would look for an MPI in the user's environment first.
         for_mpi4py = {"MPI4PY_LIBMPI": f"{folders['mpi']}/lib/{self.stack.mpi.soname}"} if own else {}
-        values = {"MPI_HOME": folders["mpi"], **for_mpi4py, **needs.variables}
+        values = {"MPI_HOME": mpi_home, **for_mpi4py, **needs.variables}
+        values |= {launchers.CURRENT: current} if self.mixed else {}
         values |= {"PYTHONNOUSERSITE": "1"} if own and self.stack.conda_env else {}
         if not for_jobs:
             return Environment(lists, values)
         defaults = {"SLURM_MPI_TYPE": self.pmi, "CUDA_HOME": self.cuda_home}
         return Environment(lists, {**values, VARIABLE: path}, {name: each for name, each in defaults.items() if each})
+
+    def _for_protobuf_builds(self) -> dict[str, Sequence[str]]:
+        home = self.stack.folders.get("protobuf")
+        return {"CPLUS_INCLUDE_PATH": [f"{home}/include"], "LIBRARY_PATH": [f"{home}/lib"]} if home else {}
+
+    def _without_mpi(self, path: str) -> Environment:
+        if (home := self.stack.folders.get("protobuf")) is None:
+            return Environment()
+        lists = {
+            "PATH": [f"{home}/bin"],
+            "LD_LIBRARY_PATH": [f"{path}/lib-without-mpi"],
+            "PKG_CONFIG_PATH": [f"{home}/lib/pkgconfig"],
+            "CMAKE_PREFIX_PATH": [home],
+        }
+        return Environment({**lists, **self._for_protobuf_builds()})
 
     def _scripts(self, path: str) -> Mapping[str, str]:
         """The network belongs to the cluster, and changes while a generation stays as it is."""
@@ -106,4 +126,6 @@ class Generation:
         return {
             "env.sh": HEADER + self.environment(path, True).script(prefix) + network,
             "tools.sh": HEADER + self.environment(path, False).script(prefix),
+            WITHOUT_MPI: HEADER + self._without_mpi(path).script(prefix),
+            **launchers.files(self.stack, path, self.mixed),
         }

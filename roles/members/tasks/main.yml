@@ -26,10 +26,11 @@
   any_errors_fatal: true
   block:
     - name: Read the host's receipt, address and keys
-      rankzero.stack.host_info:
-        settings: "{{ __members_access.settings }}"
-        present: "{{ ansible_play_batch }}"
-      register: __members_host
+      ansible.builtin.import_tasks: inspect.yml
+
+    - name: Pick up after a run that was cut short
+      ansible.builtin.include_tasks: resume.yml
+      when: __members_host.facts.interrupted and not ansible_check_mode
 
     - name: Plan # noqa: run-once[task]
       rankzero.stack.recall:
@@ -51,8 +52,5 @@
       run_once: true
       register: __members_keys
 
-    - name: Put the generation, the trust, the names and the hostfile in place
-      rankzero.stack.activate:
-        own: "{{ __members_plan.hosts[inventory_hostname] }}"
-        members: "{{ __members_plan.members }}"
-        public_keys: "{{ __members_keys.public_keys }}"
+    - name: Switch as one
+      ansible.builtin.import_tasks: switch.yml

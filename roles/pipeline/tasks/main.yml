@@ -9,6 +9,10 @@
   register: __verify_access
   tags: always
 
+- name: Give a new host the cluster's job user
+  ansible.builtin.include_tasks: newcomer.yml
+  when: __verify_access.is_newcomer
+
 - name: Work as root if need be, and stop everywhere if one host fails
   become: "{{ __verify_access.become }}"
   any_errors_fatal: true
@@ -23,7 +27,7 @@
     - name: Inspect
       ansible.builtin.import_tasks: inspect.yml
 
-    - name: Pick up after a run that was killed
+    - name: Pick up after a run that was cut short
       ansible.builtin.include_tasks: resume.yml
       when:
         - __pipeline_host.facts.interrupted
@@ -41,18 +45,34 @@
       ansible.builtin.include_tasks: realise.yml
       when: __pipeline_plan.has_work
 
-    - name: Purge the conflicts into the quarantine, and activate the generation
+    - name: Find out what the switch would change, and whether the host can make it
       rankzero.stack.activate:
         own: "{{ __pipeline_own }}"
         members: "{{ __pipeline_plan.members }}"
-        public_keys: "{{ __pipeline_keys.public_keys if __pipeline_plan.has_work else {} }}"
+        public_keys: "{{ __pipeline_public_keys }}"
+        run: "{{ __pipeline_plan.run }}"
+        state: "{{ 'confirmed' if __pipeline_settings.switch else 'tried' }}"
+      register: __pipeline_rehearsal
       when: not __pipeline_plan.report_only
 
-    - name: Verify and prove
+    - name: Switch everywhere if any host would change # noqa: run-once[task]
+      ansible.builtin.set_fact:
+        __pipeline_switches: >-
+          {{ ansible_play_batch | map('extract', hostvars, '__pipeline_rehearsal')
+             | map(attribute='would_change', default=false) is any }}
+      run_once: true
+
+    - name: Verify and prove what is in place
       ansible.builtin.import_role:
         name: rankzero.stack.verify
         tasks_from: checks.yml
-      when: __pipeline_acts
+      vars:
+        verify_stage: site
+      when: __pipeline_acts and not __pipeline_switches | default(false)
+
+    - name: Prove first, then switch as one
+      ansible.builtin.include_tasks: switch.yml
+      when: __pipeline_switches
   always:
     - name: Sum up, and write the report # noqa: run-once[task]
       rankzero.stack.report:

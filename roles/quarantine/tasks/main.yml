@@ -1,6 +1,7 @@
 ---
 - name: Check the variables, the connection and sudo
   rankzero.stack.settings:
+    alone: true
   become: true
   register: __quarantine_access
 

@@ -1,11 +1,13 @@
 ---
 - name: Check the variables, the connection and sudo
   rankzero.stack.settings:
+    alone: true
   become: true
   register: __restore_access
 
-- name: Undo every step in the journal
+- name: Undo the stack's steps in the journal
   rankzero.stack.restore:
+    prefix: "{{ __restore_access.given.prefix | default('') }}"
   become: "{{ __restore_access.become }}"
   register: __restore_result
 

@@ -1,20 +1,21 @@
 ---
 - name: Check the stack's files, the shells, the loader cache and what each built file loads
   rankzero.stack.stack_info:
-    settings: "{{ __verify_access.settings }}"
+    settings: "{{ __verify_settings }}"
+    stage: "{{ verify_stage }}"
   register: __verify_stack
   tags: always
 
-- name: Check that the hosts have the same generation # noqa: run-once[task]
+- name: Check that the hosts have the same generation and members # noqa: run-once[task]
   rankzero.stack.compare:
-    identities: "{{ ansible_play_batch | map('extract', hostvars, ['__verify_stack', 'identity']) }}"
+    views: "{{ ansible_play_batch | map('extract', hostvars, ['__verify_stack', 'view']) }}"
   run_once: true
   tags: always
 
 - name: Prove the cluster with ranks on every host # noqa: run-once[task]
   rankzero.stack.proof:
     stacks: "{{ ansible_play_batch | map('extract', hostvars, ['__verify_stack', 'for_proof']) }}"
-    settings: "{{ __verify_access.settings }}"
+    settings: "{{ __verify_settings }}"
   run_once: true
   register: verify_proof
   when: not ansible_check_mode
