@@ -49,8 +49,8 @@ def test_a_play_that_is_out_of_step_is_refused_by_name(fleet, tmp_path, keywords
 
 
 def test_a_hostfile_line_with_a_colon_is_explained(fleet, tmp_path):
-    (tmp_path / "more.ini").write_text("[mpi_cluster]\nnode2:8\n")
-    assert "write `node2 rankzero_slots=8`" in failure(fleet.playbook(SITE, "-i", str(tmp_path / "more.ini")), "node2")
+    (tmp_path / "more.ini").write_text("[mpi_cluster]\nnode9:8 ansible_host=127.0.0.1\n")
+    assert "write `node9 rankzero_slots=8`" in failure(fleet.playbook(SITE, "-i", str(tmp_path / "more.ini")), "node9")
 
 
 def test_a_play_over_another_group_with_a_head_node_called_localhost(fleet, tmp_path):
