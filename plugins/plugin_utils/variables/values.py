@@ -16,7 +16,7 @@ from ansible.module_utils.parsing.convert_bool import boolean
 
 from ...module_utils.paths import nearest, within
 from ..storage import checkouts
-from ..versions import catalog
+from ..versions import catalog, decimals
 
 Reader = Callable[[Any], Any]
 _SYSTEM_FOLDERS = ("/bin", "/boot", "/dev", "/etc", "/lib", "/lib64", "/proc", "/run", "/sbin", "/sys", "/tmp")
@@ -83,10 +83,16 @@ def count(value: Any) -> int:
     return int(matching(r"[1-9]\d{0,5}", "a whole number above 0")(value))
 
 
-def version(value: Any) -> str:
-    if isinstance(value, float) and re.fullmatch(r"\d+\.[1-3]", str(value)):
-        raise Unfit(f"YAML read it as a number, so it may have been {value}0.", f'Put it in quotes: "{value}0".')
-    return str(matching(r"v?\d+(\.\d+){1,2}(\+\w+)?", "numbers with dots, such as 2.13.0")(value)).lstrip("v")
+def version(name: str) -> Reader:
+    def read(value: Any) -> str:
+        if isinstance(value, float):
+            value, *others = decimals.meanings(name, value)
+            if others:  # quotes would not help: an INI host line loses them before its value is read
+                cause = f"Ansible read it as a number, so it may have been {value} or {others[0]}."
+                raise Unfit(cause, f"Write it with a v in front: v{value} or v{others[0]}.")
+        return str(matching(r"v?\d+(\.\d+){1,2}(\+\w+)?", "numbers with dots, such as 2.13.0")(value)).lstrip("v")
+
+    return read
 
 
 def sha256(value: Any) -> str:

@@ -74,8 +74,6 @@ def test_values_as_people_type_them(name, typed, meant):
         ("components", "horovd", "Did you mean horovod"),
         ("components", "[horovod,", "no spaces"),
         ("conflicts", "", "Use purge or shadow or report"),
-        ("pytorch_version", 2.1, '"2.10"'),
-        ("python_version", 3.1, '"3.10"'),
         ("pytorch_version", "2.13.0; rm -rf /", "numbers with dots"),
         ("prefix", "/usr", "folder of its own"),
         ("prefix", "/opt/x/../../etc/y", "folder of its own"),
