@@ -8,7 +8,7 @@ from http.client import HTTPException
 
 from ansible.module_utils.urls import open_url
 
-from . import digests
+from . import addresses, digests
 
 
 def save(url: str, file: str | os.PathLike[str], force_basic_auth: bool = False) -> None:
@@ -21,8 +21,8 @@ def attempt(url: str, dest: str, sha256: str) -> str:
     try:
         save(url, dest, force_basic_auth=True)
         failure = "" if digests.of_file(dest) == sha256 else "its file has another checksum"
-    except (OSError, HTTPException) as error:
-        failure = str(error) or repr(error)
+    except (OSError, HTTPException, ValueError) as error:
+        failure = addresses.hidden(str(error) or repr(error), url)
     if failure and os.path.exists(dest):
         os.unlink(dest)  # the connecting user could not replace root's file
     return failure

@@ -10,13 +10,17 @@ description:
   - Used by the collection's roles. Its options and results are no public interface.
 author: The Rankzero authors (!UNKNOWN)
 options:
+  urls:
+    description: The addresses, with their credentials.
+    type: list
+    elements: str
+    required: true
   files:
-    description: What to download.
+    description: What each of them is to become.
     type: list
     elements: dict
     required: true
     suboptions:
-      url: {description: Its address., type: str}
       dest: {description: The file on the host., type: str}
       sha256: {description: Its checksum., type: str}
 """
@@ -35,10 +39,17 @@ from ..module_utils import downloads
 
 
 def main() -> None:
-    file = {"url": {"type": "str", "no_log": True}, "dest": {"type": "str"}, "sha256": {"type": "str"}}
-    module = AnsibleModule({"files": {"type": "list", "elements": "dict", "required": True, "options": file}})
+    file = {"dest": {"type": "str"}, "sha256": {"type": "str"}}
+    module = AnsibleModule(
+        {
+            # An option of its own: Ansible keeps that out of syslog whole, but only searches for a suboption's value.
+            "urls": {"type": "list", "elements": "str", "required": True, "no_log": True},
+            "files": {"type": "list", "elements": "dict", "required": True, "options": file},
+        }
+    )
+    urls, files = module.params["urls"], module.params["files"]
     with ThreadPoolExecutor(4) as pool:
-        failures = list(pool.map(lambda each: downloads.attempt(**each), module.params["files"]))
+        failures = list(pool.map(lambda url, file: downloads.attempt(url, **file), urls, files))
     module.exit_json(changed=False, failures=failures)
 
 

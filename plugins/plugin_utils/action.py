@@ -2,20 +2,26 @@
 
 from __future__ import annotations
 
+import functools
 import json
 import posixpath
+import shlex
 import time
+import traceback
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from ansible.errors import AnsibleConnectionFailure
+from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
+from ..module_utils import addresses
 from ..module_utils.errors import Refusal
 from ..module_utils.phrases import one_line
 from . import logbook
+from .storage import credentials
+from .variables import settings
 
 
 class _ModuleFailure(Refusal):
@@ -37,18 +43,35 @@ class Action(ActionBase):
         self.step = str(self._task.name)  # as the report calls it
         self.notes: dict[str, Any] = {}  # for the report
         began, refusal = time.time(), None
+        credentials.learn(functools.cache(self._typed_addresses))
         try:
-            return {"changed": False, **self.act(**plain(self._task.args))}
+            return dict(addresses.cleaned({"changed": False, **self.act(**plain(self._task.args))}))
         except Refusal as raised:
-            refusal = raised.on(raised.host or self.host)
-            return raised.module_result if isinstance(raised, _ModuleFailure) else {"failed": True, "msg": str(refusal)}
+            problem, cause, remedy = map(addresses.hidden, (raised.problem, raised.cause, raised.remedy))
+            refusal = Refusal(problem, cause, remedy, raised.host or self.host)
+            if isinstance(raised, _ModuleFailure):
+                return dict(addresses.cleaned(raised.module_result))
+            return {"failed": True, "msg": str(refusal)}
         except AnsibleConnectionFailure as error:
             refusal = self.unreachable(error)
             raise
+        except Exception:
+            # Ansible would show it as it is, with whatever address a library put into it.
+            if (shown := credentials.hidden(trace := traceback.format_exc())) == trace:
+                raise
+            return {"failed": True, "msg": shown}
         finally:
+            credentials.forget()
             times = {"began": began, "ended": time.time(), "refusal": refusal and vars(refusal)}
             logbook.add({"host": self.host, "step": self.step, "notes": self.notes, **times})
             self._remove_tmp_path(self._connection._shell.tmpdir)
+
+    def _typed_addresses(self, name: str) -> list[str]:
+        try:
+            value = plain(self._templar.template(self.variables.get(f"rankzero_{name}")))
+        except AnsibleError:  # the task that reads the settings says so
+            return []
+        return settings.typed_addresses(name, value)
 
     @property
     def present(self) -> list[str]:
@@ -69,7 +92,7 @@ class Action(ActionBase):
         return Refusal("It is unreachable.", one_line(str(error)), remedy, self.host)
 
     def say(self, *lines: str) -> None:
-        Display().display("\n".join(lines))
+        Display().display(addresses.hidden("\n".join(lines)))
 
     def call(self, module: str, **options: Any) -> dict[str, Any]:
         result: dict[str, Any] = self._execute_module(f"rankzero.stack.{module}", options, task_vars=self.variables)
@@ -85,6 +108,18 @@ class Action(ActionBase):
         if done["rc"] or not done["stdout_lines"]:
             raise AnsibleConnectionFailure(f"Its shell ran no command. {done['stdout']} {done['stderr']}".strip())
         return str(done["stdout_lines"][-1]).strip()
+
+    def read_json(self, path: str) -> Any:
+        """As the connecting user, and without a module. Raises ValueError if the file is missing or malformed."""
+        script = f"echo; tr -d '\\n' < {shlex.quote(path)}; echo"
+        # -vvv shows a command's output, and an earlier release's receipt may hold a credential.
+        context = self._connection._play_context
+        usual, context.no_log = context.no_log, True
+        try:
+            line = self.last_line(f"/bin/sh -c {shlex.quote(script)}", as_root=False)
+        finally:
+            context.no_log = usual
+        return addresses.cleaned(json.loads(line))
 
     def remote_path(self, name: str) -> str:
         """A name in the task's temporary folder on the host."""

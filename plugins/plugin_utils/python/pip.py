@@ -13,8 +13,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from ...module_utils import addresses
 from ...module_utils.errors import Refusal
 from ...module_utils.phrases import some
+from ..storage import credentials
 
 _PROBLEM = "pip could not download what the stack needs."
 _REMEDY = "Check the versions that you set, and that `pip download` works on the controller."
@@ -78,13 +80,23 @@ def _download(arguments: Sequence[str], folder: Path, target: Target | None) -> 
     script = [sys.executable, "-P", str(Path(__file__).with_name("pip_for_host.py"))]
     options = ["--no-input", "--disable-pip-version-check", "--progress-bar=off"]
     options += [f"--python-version={target.python}"] if target else []
-    command = [*script, json.dumps(target.markers if target else {}), str(folder), *options, *filter(None, arguments)]
+    options += map(_with_credential, filter(None, arguments))
+    asked = json.dumps([target.markers if target else {}, str(folder), options])
     # Beside the result: the system's temporary folder may be too small for PyTorch.
     with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
         variables = {**os.environ, "TMPDIR": scratch}
-        done = subprocess.run(command, env=variables, capture_output=True, text=True, errors="replace", check=False)
+        done = subprocess.run(
+            script, input=asked, env=variables, capture_output=True, text=True, errors="replace", check=False
+        )
     if done.returncode:
-        raise _failure(done.stdout, done.stderr)
+        raise _failure(credentials.hidden(done.stdout), credentials.hidden(done.stderr))
+
+
+def _with_credential(argument: str) -> str:
+    variable = "pytorch_index_url" if argument.startswith("--find-links") else "python_requirements"
+    for address in addresses.found(argument):
+        argument = argument.replace(address, credentials.added(address, variable))
+    return argument
 
 
 def _failure(stdout: str, stderr: str) -> Refusal:
@@ -100,4 +112,7 @@ def _failure(stdout: str, stderr: str) -> Refusal:
         return NoWheel(demands[0].partition(" depends on ")[2].partition(";")[0], cause)
     if demands:
         return Conflict([re.sub(r" \(from .*", "", each) for each in demands])
+    if re.search(r"\b40[13] Client Error", stderr):
+        remedy = "Give a valid credential in that address, in pip's configuration or in ~/.netrc. No lock holds one."
+        return Refusal(_PROBLEM, cause, remedy)
     return Refusal(_PROBLEM, cause, _REMEDY)

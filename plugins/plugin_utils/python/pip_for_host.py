@@ -1,4 +1,4 @@
-"""Run as `python pip_for_host.py MARKERS_JSON FOLDER ARGUMENT...`: `pip download`, for another machine.
+"""`pip download`, for another machine. Its input is JSON: the markers, the folder, and pip's arguments.
 
 With --platform, pip picks the host's wheels, but still decides dependencies for the machine that it runs on: from a
 Mac, PyTorch would arrive without its Linux-only dependencies. And it runs a source archive's setup.py merely to learn
@@ -17,8 +17,8 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 if __name__ == "__main__":
-    given, folder = json.loads(sys.argv[1]), sys.argv[2]
-    sys.argv[1:3] = ["download", f"--dest={folder}"]
+    given, folder, arguments = json.load(sys.stdin)  # every user can read a command line
+    sys.argv[1:] = ["download", f"--dest={folder}", *arguments]
 
     def keep_and_end(source: Any, *_arguments: object, **_options: object) -> NoReturn:
         shutil.copyfile(source.req.local_file_path, Path(folder, source.req.link.filename))

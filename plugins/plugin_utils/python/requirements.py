@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+from ...module_utils import addresses
 from ...module_utils.releases import pip_name
 from ..pep440 import InvalidRequirement, Requirement
 from ..variables import values
@@ -40,15 +41,20 @@ def wheel_name(name: str) -> str:
 
 
 def read(value: Any) -> list[str]:
-    """The variable's value as clean lines, which is how a receipt keeps it."""
+    """The variable's value as clean lines. A receipt keeps those, without their credentials."""
     if not isinstance(value, list) and values.text(value).startswith("["):
         value = values.each(values.text)(value)
     elif not isinstance(value, list):
         typed = values.text(value)
         is_file = re.fullmatch(r"[^@\n]*(/[^\n]*|\.txt|\.in)", typed)
-        # A comma that is followed by a name separates two requirements; others belong to a range or to extras.
-        value = [f"-r {typed}"] if is_file else re.split(r",\s*(?=[A-Za-z])(?![^\[]*\])", typed)
+        value = [f"-r {typed}"] if is_file else _split(typed)
     return sorted(set(_lines("\n".join(map(values.text, value)), None, 0)))
+
+
+def _split(typed: str) -> list[str]:
+    """A comma before a name separates two requirements, unless it is in extras, a password or a query."""
+    typed = re.sub(r"://[^/\s]*@|\?\S*[^\s,]", lambda private: private[0].replace(",", "%2C"), typed)
+    return re.split(r",\s*(?=[A-Za-z])(?![^\[]*\])", typed)
 
 
 def wishes(lines: Iterable[str], markers: dict[str, str]) -> list[Wish]:
@@ -69,6 +75,9 @@ def _lines(text: str, file: Path | None, depth: int) -> Iterator[str]:
         line, pending = ("", f"{line[:-1]} ") if line.endswith("\\") else (line.strip(), "")
         option = _OPTION.fullmatch(line)
         if option and option[1] in ("-r", "--requirement"):
+            if "://" in option[2]:
+                remedy = "Download a requirements file to the controller. Write a package as name @ URL."
+                raise Unfit("An address stands where a requirements file's path belongs.", remedy)
             yield from _file((file.parent if file else Path.cwd()) / Path(option[2]).expanduser(), depth)
         elif line:
             try:
@@ -101,23 +110,30 @@ def _option(name: str, argument: str) -> list[str]:
         return [f"{_NO_BINARY}{wheel_name(each.strip())}" for each in argument.split(",")]
     if name in _ORIGINS:
         remedy = "Move it to the controller's pip configuration. For PyTorch's index, set rankzero_pytorch_index_url."
-        raise Unfit(f"{name} says where packages come from, which every host's receipt would then show.", remedy)
+        raise Unfit(f"{name} says where packages come from, which is for pip's configuration to say.", remedy)
     raise Unfit(f"The option {name} is not offered here.", "Use only -r, --hash, and --no-binary with names.")
 
 
 def _requirement(line: str) -> str:
+    for address in addresses.found(line):
+        values.url(address)
     try:
         requirement = Requirement(_HASH.sub("", line))
     except InvalidRequirement:
-        raise Unfit(f"{re.sub(r'//.*@', '//', line)[:200]!r} is no requirement.", _TYPED) from None
+        raise Unfit(f"{_start_of(line)!r} is no requirement.", _TYPED) from None
     url = urlsplit(requirement.url or "https://")
     if url.scheme not in ("https", "http", "file") or (requirement.url and not url.path.endswith(_ARCHIVES)):
         cause = f"The address of {requirement.name} is not that of a wheel or a .tar.gz, so it cannot be locked."
         raise Unfit(cause, "Name a release, or a source archive that `python -m build --sdist` made.")
-    if url.password or url.query:
-        cause = f"The address of {requirement.name} may hold a secret, which every host's receipt would show."
-        raise Unfit(cause, "Put the password in the controller's ~/.netrc.")
     hashes = sorted(_HASH.findall(line))
     if any(kind != "sha256" for kind, __ in hashes):
         raise Unfit(f"{requirement.name} has a hash that is not SHA-256.", "Use --hash=sha256:...")
     return "".join([str(requirement), *(f" --hash=sha256:{digest.lower()}" for __, digest in hashes)])
+
+
+def _start_of(line: str) -> str:
+    """Up to the end of its first address: what follows may be the rest of a credential that has a space."""
+    found = addresses.found(line)
+    if found and "@" in line.partition(found[0])[2]:
+        return f"{line.partition('://')[0]}://..."
+    return (line.partition(found[0])[0] + addresses.public(found[0]) if found else line)[:200]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from ...module_utils.errors import Refusal
 from . import pip, placeholders, source_archives
@@ -27,7 +28,7 @@ class Resolution:
     ) -> list[Path]:
         """`settled` names what is there already, or will be compiled: it is neither downloaded nor replaced."""
         for wish in wishes:
-            if wish.from_source or (wish.requirement.url or "").endswith(".tar.gz"):
+            if wish.from_source or urlsplit(wish.requirement.url or "").path.endswith(".tar.gz"):
                 self._add_source(str(wish.requirement))
         while True:
             # A source's extras and range still hold, but pip must not open the source itself.

@@ -80,6 +80,7 @@ class Wheels:
                 self._store.keep(archive.file, stored_source(source["file"], source["sha256"]))
         lock = {"key": request.key, "wheels": wheels, "sources": sources}
         self._store.write(f"locks/{request.key}.json", lock)
+        self._store.drop_credentials()
         return lock
 
     def fetch(self, request: Request, lock: Lock, depot: Depot | None = None) -> None:
@@ -90,12 +91,21 @@ class Wheels:
             return
         self._say(f"Downloading {len(lost)} locked wheels")
         with self._store.scratch() as folder:
+            # Only a file can tell pip the hashes. What has an address stays out of it, as it may get a credential.
+            by_name, by_address = ([each for each in lost if ("url" in each) == has] for has in (False, True))
             (folder / "lost.txt").write_text(
-                "".join(f"{pinned(each)} --hash=sha256:{each['sha256']}\n" for each in lost)
+                "".join(f"{pinned(each)} --hash=sha256:{each['sha256']}\n" for each in by_name)
             )
-            arguments = [*_links(request.index), "--no-deps", "-r", str(folder / "lost.txt")]
-            pip.download_wheels(request.target, arguments, folder)
+            if by_name:
+                arguments = [*_links(request.index), "--no-deps", "-r", str(folder / "lost.txt")]
+                pip.download_wheels(request.target, arguments, folder)
+            if by_address:
+                pip.download_wheels(request.target, ["--no-deps", *map(pinned, by_address)], folder)
             for each in lost:
+                if digests.of_file(folder / each["file"]) != each["sha256"]:
+                    cause = f"{pinned(each)} now has another SHA-256."
+                    remedy = "Put the locked file back on that server, or name a new release of it."
+                    raise Refusal(f"{each['file']} is not the file that was locked.", cause, remedy)
                 self._store.keep(folder / each["file"], stored_wheel(each["file"]))
 
 

@@ -8,15 +8,17 @@ import shutil
 import subprocess
 from collections.abc import Iterator
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from ...module_utils.errors import Refusal
 from ...module_utils.phrases import one_line
-from . import tars
+from . import credentials, tars
 
 GIT = "git+"
 LARGEST_TREE = 16 << 30
 _ADDRESS = re.compile(r"git\+((?:\w+://[^/]*/|[^/@]+@[^/:]+:)[^@]*)(?:@(\w.*))?")
 _BUILT = ("build", "dist")
+_HELPER = '!f() { printf "username=%s\\npassword=%s\\n" "$RANKZERO_GIT_USER" "$RANKZERO_GIT_PASSWORD"; }; f'
 
 
 def split(address: str) -> tuple[str, str] | None:
@@ -31,9 +33,9 @@ def fetch(address: str, folder: Path) -> str:
     folder.mkdir()
     _git(folder, "init", "--quiet")
     _git(folder, "remote", "add", "--", "origin", repository)
-    _git(folder, "fetch", "--quiet", "--depth=1", "origin", ref)
+    _git(folder, "fetch", "--quiet", "--depth=1", "origin", ref, address=address)
     _git(folder, "checkout", "--quiet", "FETCH_HEAD")
-    _git(folder, "submodule", "update", "--quiet", "--init", "--recursive", "--depth=1", "--jobs=8")
+    _git(folder, "submodule", "update", "--quiet", "--init", "--recursive", "--depth=1", "--jobs=8", address=address)
     return f"{GIT}{repository}@{_git(folder, 'rev-parse', 'HEAD').strip()}"
 
 
@@ -79,14 +81,26 @@ def _listed(folder: Path) -> Iterator[str]:
         yield from (os.path.join(name, inner) for inner in _listed(folder / name)) if is_submodule else [name]
 
 
-def _git(folder: Path, *arguments: str) -> str:
+def _login(address: str) -> tuple[list[str], dict[str, str]]:
+    """Options and variables that give git the credential for that server alone, and in no file or command line."""
+    if (login := credentials.login(address, "pytorch_source")) is None:
+        return [], {}
+    parts = urlsplit(address.removeprefix(GIT))
+    helper = f"credential.{parts.scheme}://{parts.netloc}.helper"
+    # The empty value sets the user's own helpers aside, which would store it.
+    options = ["-c", f"{helper}=", "-c", f"{helper}={_HELPER}"]
+    return options, {"RANKZERO_GIT_USER": login[0], "RANKZERO_GIT_PASSWORD": login[1]}
+
+
+def _git(folder: Path, *arguments: str, address: str = "") -> str:
     if shutil.which("git") is None:
         raise Refusal("The source is a git repository.", "The controller has no git.", "Install it.", "localhost")
-    command = ["git", "-c", "core.autocrlf=false", "-C", str(folder), *arguments]
-    quiet = {**os.environ, "GIT_TERMINAL_PROMPT": "0"}
+    options, variables = _login(address) if address else ([], {})
+    command = ["git", "-c", "core.autocrlf=false", *options, "-C", str(folder), *arguments]
+    quiet = {**os.environ, **variables, "GIT_TERMINAL_PROMPT": "0"}
     done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, env=quiet, check=False)
     if done.returncode:
-        cause = one_line(os.fsdecode(done.stderr), 600)
+        cause = one_line(credentials.hidden(os.fsdecode(done.stderr)), 600)
         remedy = "Check that git works there as this user. A ref is a branch, a tag, or all 40 digits of a commit."
         raise Refusal(f"git {arguments[0]} failed.", cause, remedy, "localhost")
     return os.fsdecode(done.stdout)

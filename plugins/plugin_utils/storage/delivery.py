@@ -12,7 +12,7 @@ from ...module_utils import digests
 from ...module_utils.errors import Refusal
 from .. import logbook
 from ..action import Action
-from . import depot
+from . import credentials, depot
 from .store import Store
 
 
@@ -22,11 +22,9 @@ def deliver(action: Action, origin: Mapping[str, str], files: Mapping[str, str])
     paths = {name: action.remote_path(posixpath.basename(name)) for name in files}
     failures = dict.fromkeys(files, "")
     if remote:
-        downloads = [
-            {"url": _address(remote, store, name, sha256), "sha256": sha256, "dest": paths[name]}
-            for name, sha256 in files.items()
-        ]
-        outcomes = action.call("download", files=downloads)["failures"]
+        urls = [credentials.added(_address(remote, store, name, files[name]), "store_url") for name in files]
+        downloads = [{"sha256": sha256, "dest": paths[name]} for name, sha256 in files.items()]
+        outcomes = action.call("download", urls=urls, files=downloads)["failures"]
         failures = {name: failure for name, failure in zip(files, outcomes) if failure}
     for name, failure in failures.items():
         if failure and not store.holds(name, files[name]):

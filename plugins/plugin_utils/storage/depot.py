@@ -14,7 +14,7 @@ from urllib.parse import quote, urlsplit
 from ansible.module_utils.urls import open_url
 
 from ...module_utils.errors import Refusal
-from .origins import without_secrets
+from . import credentials
 
 _VALID_SECONDS = 12 * 3600
 
@@ -26,11 +26,12 @@ class Depot:
         self.url = url
 
     def __str__(self) -> str:
-        return without_secrets(self.url)
+        return self.url
 
     def has(self, name: str) -> bool:
+        address = credentials.added(self.address(name), "store_url")
         try:
-            open_url(self.address(name), method="HEAD", timeout=15, force_basic_auth=True).close()
+            open_url(address, method="HEAD", timeout=15, force_basic_auth=True).close()
         except OSError as error:
             if isinstance(error, HTTPError) and error.code == HTTPStatus.NOT_FOUND:
                 return False
@@ -48,7 +49,7 @@ class Depot:
         """Only the hosts need to reach it."""
 
     def _refusal(self, error: Exception, remedy: str) -> Refusal:
-        return Refusal(f"{self} cannot be used.", f"{error}.", remedy, "localhost")
+        return Refusal(f"{self} cannot be used.", credentials.hidden(f"{error}."), remedy, "localhost")
 
 
 class _Bucket(Depot):

@@ -7,11 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ...module_utils import digests, formats
+from ansible.utils.display import Display
+
+from ...module_utils import addresses, digests, formats
 from ...module_utils.errors import Refusal
 from ...module_utils.phrases import some
 from ..variables.settings import OF_THE_STACK, VARIABLES, Settings, given, of_the_stack
-from . import origins
+from . import credentials
 from .store import Store, stored_artifact, stored_wheel
 
 LARGEST_FILE = 16 << 20
@@ -52,9 +54,8 @@ class LockFile:
 
 
 def shown(settings: Settings) -> Settings:
-    """Those of `settings` that choose the stack, as a file may hold them."""
-    chosen = {name: settings[name] for name in OF_THE_STACK if name in settings}
-    return chosen | ({"hpcx_source": origins.without_secrets(chosen["hpcx_source"])} if "hpcx_source" in chosen else {})
+    """Those of `settings` that choose the stack."""
+    return {name: settings[name] for name in OF_THE_STACK if name in settings}
 
 
 def platform_of(platform: Mapping[str, Any]) -> dict[str, Any]:
@@ -77,7 +78,7 @@ def read(path: str) -> LockFile | None:
     try:
         if Path(path).stat().st_size > LARGEST_FILE:
             raise Refusal(f"{path} is no lock file.", f"It is larger than {LARGEST_FILE >> 20} MiB.", remedy)
-        found = formats.load(path, remedy) or {}
+        found = addresses.cleaned(formats.load(path, remedy) or {})
         sections = [{part: each[part] for part in _PARTS} for each in found["platforms"]]
         if not (sections and all(map(files, sections))):
             raise ValueError("it pins nothing")
@@ -101,7 +102,17 @@ def followed(settings: Settings) -> LockFile | None:
     if (found := read(settings["lock"])) is None:
         remedy = "Correct rankzero_lock. To make the file, run site with rankzero_write_lock: true."
         raise Refusal("There is no lock file.", f"{settings['lock']} does not exist on the controller.", remedy)
+    if held := _private_addresses(settings["lock"]):
+        Display().warning(f"{settings['lock']} holds a credential. Move that to the variables. {REWRITE}")
+        credentials.learn(lambda variable: held)
     return found
+
+
+def _private_addresses(path: str) -> list[str]:
+    """An earlier release wrote them into the lock, and a run that follows that may have no other."""
+    chosen = (formats.load(path) or {})["settings"]
+    lines = [*chosen.get("python_requirements", ()), *(each for each in chosen.values() if isinstance(each, str))]
+    return [each for each in addresses.found(" ".join(lines)) if addresses.public(each) != each]
 
 
 def write(path: str, new: LockFile, store: Store) -> bool:
@@ -110,7 +121,7 @@ def write(path: str, new: LockFile, store: Store) -> bool:
     others = old.platforms if old and (old.settings, old.cuda) == (new.settings, new.cuda) else []
     sections = {digests.key([each["platform"], each["instructions"]]): each for each in (*others, *new.platforms)}
     text = formats.dumps({**vars(new), "platforms": [sections[key] for key in sorted(sections)]})
-    if old and formats.dumps(vars(old)) == text:
+    if old and formats.dumps(vars(old)) == text and not _private_addresses(path):
         return False
     if old:
         store.write(f"locks/replaced-{digests.of_file(file)[:12]}.json", vars(old))

@@ -8,7 +8,6 @@ import tarfile
 from collections.abc import Callable, Iterator
 from http.client import HTTPException
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from ansible.utils.display import Display
 
@@ -17,7 +16,7 @@ from ...module_utils.errors import Refusal
 from ...module_utils.host.platforms import ARCHITECTURES
 from ..python import pip
 from ..versions.catalog import Source
-from . import checkouts, own_sources
+from . import checkouts, credentials, own_sources
 from .store import Store, stored_source
 
 Fetch = Callable[[Path], object]
@@ -33,7 +32,8 @@ def obtain(source: Source, store: Store, mirror: str, from_apt: Fetch | None = N
                 fetch(file)
                 found = digests.of_file(file)
             except (OSError, HTTPException, ValueError, Refusal) as error:
-                failures.append(f"{origin}: {error.cause if isinstance(error, Refusal) else error}")
+                reason = error.cause if isinstance(error, Refusal) else str(error)
+                failures.append(f"{origin}: {credentials.hidden(reason)}")
                 continue
             if found == source.sha256:
                 _check_kind(source, file)
@@ -74,9 +74,10 @@ def _origins(source: Source, store: Store, mirror: str, from_apt: Fetch | None) 
     if (placed := store.root / "sources" / source.file).exists():
         yield str(placed), lambda file: shutil.copyfile(placed, file)
     if mirror:
-        yield without_secrets(mirror), lambda file: downloads.save(f"{mirror}/{source.file}", file)
+        yield mirror, lambda file: downloads.save(credentials.added(f"{mirror}/{source.file}", "mirror"), file)
     if source.url:
-        yield without_secrets(source.url), lambda file: downloads.save(source.url, file)
+        url = credentials.added(source.url, "hpcx_source", "pytorch_source")
+        yield source.url, lambda file: downloads.save(url, file)
     if source.requirement:
         yield "pip", lambda file: _from_pip(source, file)
     if source.apt and from_apt:
@@ -89,8 +90,3 @@ def _from_pip(source: Source, file: Path) -> None:
         return
     arch = next(arch for arch in ARCHITECTURES if file.stem.endswith(arch))
     pip.download_wheels(pip.Target(arch, "2.28", "3.11"), ["--no-deps", source.requirement], file.parent)
-
-
-def without_secrets(url: str) -> str:
-    parts = urlsplit(url)
-    return parts._replace(netloc=parts.netloc.rpartition("@")[2], query="").geturl()

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ...module_utils import digests, formats
+from ...module_utils import addresses, digests, formats
 from ...module_utils.errors import Refusal
 from ...module_utils.paths import nearest
 
@@ -48,7 +48,15 @@ class Store:
             self.keep(folder / "draft", name)
 
     def read(self, name: str) -> dict[str, Any] | None:
-        return formats.load(self.root / name)
+        document: dict[str, Any] | None = addresses.cleaned(formats.load(self.root / name))
+        return document
+
+    def drop_credentials(self) -> None:
+        """From the locks of an earlier release, which kept them. A store gets copied and served."""
+        for file in self.root.glob("locks/*.json"):
+            with contextlib.suppress(Refusal, OSError):  # a damaged one is refused when it is needed
+                if (document := formats.load(file)) and (shown := addresses.cleaned(document)) != document:
+                    self.write(f"locks/{file.name}", shown)
 
     def holds(self, name: str, sha256: str) -> bool:
         return (self.root / name).is_file() and digests.of_file(self.root / name) == sha256

@@ -8,9 +8,11 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from ...module_utils import addresses
 from ...module_utils.errors import Refusal
 from ..purge.paths import check_named_path
 from ..python import requirements
+from ..storage import credentials
 from . import values
 
 Settings = dict[str, Any]
@@ -98,7 +100,7 @@ VARIABLES = {
     "pytorch_version": Variable(values.version("pytorch"), "", STACK),
     "tensorflow_version": Variable(values.version("tensorflow"), "", STACK),
     "mxnet_version": Variable(values.version("mxnet"), "", STACK),
-    "pytorch_index_url": Variable(values.public_location, "", STACK),
+    "pytorch_index_url": Variable(values.location, "", STACK),
     "torchvision_version": Variable(values.version("torchvision"), "", STACK),
     "torchvision_sha256": Variable(values.sha256, "", STACK),
     "ccache_size": Variable(values.gibibytes, "25Gi", STACK),
@@ -144,7 +146,6 @@ VARIABLES = {
     "measure_pairs": Variable(values.switch, False),
     "prove_torchrun": Variable(values.switch, None),
 }
-_MAY_HOLD_SECRETS = ("python_requirements", "pytorch_index_url", "pytorch_source", "store_url")
 # What verify, and a component role that is used alone, take over from the receipt.
 REMEMBERED = [name for name, each in VARIABLES.items() if each.scope != RUN]
 FLEET_WIDE = [name for name, each in VARIABLES.items() if each.scope in (CLUSTER, STACK)]
@@ -152,18 +153,37 @@ OF_THE_STACK = [name for name, each in VARIABLES.items() if each.scope == STACK]
 
 
 def given(variables: Mapping[str, Any]) -> Settings:
-    """The variables that the user set, by short name. One that is null or an empty word counts as not set."""
+    """The variables that the user set, by short name, with addresses in their public form."""
     found = {}
     for name, variable in VARIABLES.items():
         value = variables.get(f"rankzero_{name}")
-        if value is None or (value == "" and variable.default == ""):
+        if value is None or (value == "" and variable.default == ""):  # it counts as not set
             continue
         try:
-            found[name] = variable.read(value)
+            found[name] = _public(name, variable.read(value))
         except values.Unfit as unfit:
-            shown = "used" if name in _MAY_HOLD_SECRETS else repr(value)
-            raise Refusal(f"rankzero_{name} cannot be {shown}.", unfit.cause, unfit.remedy) from None
+            shown = "used" if name in credentials.VARIABLES or "://" in str(value) else repr(value)
+            raise Refusal(f"rankzero_{name} cannot be {shown}.", addresses.hidden(unfit.cause), unfit.remedy) from None
     return found
+
+
+def _public(name: str, value: Any) -> Any:
+    shown = addresses.cleaned(value)
+    if name == "python_requirements":  # the order must not follow from the credentials
+        return sorted(set(shown))
+    if shown != value and name not in credentials.VARIABLES:
+        cause = "An address in it has a user, a query or a fragment, which logs and built programs would repeat."
+        raise values.Unfit(cause, "Leave that part out, or put the file on the hosts and name its path.")
+    return shown
+
+
+def typed_addresses(name: str, value: Any) -> list[str]:
+    """Those in one variable, with their credentials. Refusing a bad value is left to `given`."""
+    try:
+        read = VARIABLES[name].read(value) if value else ""
+    except values.Unfit:
+        return []
+    return addresses.found(" ".join(read) if isinstance(read, list) else read)
 
 
 def complete(*layers: Settings) -> Settings:

@@ -14,6 +14,7 @@ from typing import Any
 import yaml
 from ansible.module_utils.parsing.convert_bool import boolean
 
+from ...module_utils import addresses
 from ...module_utils.paths import nearest, within
 from ..storage import checkouts
 from ..versions import catalog, decimals
@@ -149,24 +150,49 @@ def system_prefix(value: Any) -> str:
     return path
 
 
+def url(typed: str) -> str:
+    """With its credential, which `settings.given` takes out."""
+    is_local = typed.removeprefix(checkouts.GIT).startswith("file://")
+    if not is_local and (addresses.found(typed) != [typed] or addresses.is_garbled(typed)):
+        raise Unfit(
+            "An address in it has a space, or its host and port cannot be told from the rest.",
+            "Write https://USER:PASSWORD@server/path, with a space as %20, / as %2F, ? as %3F, # as %23 and any other "
+            "@ as %40.",
+        )
+    return typed
+
+
+def _without_final_slash(typed: str) -> str:
+    """That of the path. A query may end in one too, and needs it."""
+    return re.sub(r"^[^?#]*", lambda start: start[0].rstrip("/"), typed)
+
+
 def file_or_url(value: Any) -> str:
     typed = text(value).removeprefix("file://")
-    return typed if "://" in typed else folder(typed)
+    return url(typed) if "://" in typed else _path_for_url(typed)
+
+
+def _path_for_url(typed: str) -> str:
+    """A path is shown whole, so a mistyped address must not pass for one."""
+    if re.match(r"[^/~].*[@?]", typed) and not os.path.exists(typed):
+        raise Unfit("It is no address, and no path on the controller.", "Begin an address with https://.")
+    return folder(typed)
 
 
 def tree(value: Any) -> str:
     """An archive's URL, git+URL@REF, or a path on the controller. A tag such as v2.6.0 is one of PyTorch's own."""
-    typed = text(value).rstrip("/")
-    if re.match(r"(git\+)?https?://[^/]*@|[^/]*//[^/]*:[^/]*@|[^/]*//.*\?", typed):
-        raise Unfit("It has a password or a query, and every host's receipt shows it.", "Use ssh or ~/.netrc instead.")
+    typed = _without_final_slash(url(text(value))) if "://" in text(value) else text(value).rstrip("/")
     if re.fullmatch(r"v?\d+\.\d+\.\d+(-rc\d+)?", typed):
         return f"{checkouts.GIT}{catalog.PYTORCH_REPOSITORY}@v{typed.removeprefix('v')}"
-    is_archive = re.search(r"\.(tar(\.\w+)?|tgz|zip)$", typed)
+    shown = addresses.hidden(typed)
+    is_archive = re.search(r"\.(tar(\.\w+)?|tgz|zip)$", shown)
     if is_archive or not re.match(r"git\+|(https?|ssh|git)://|[\w.-]+@[\w.-]+:", typed):
         return file_or_url(typed)
-    if checkouts.split(address := checkouts.GIT + typed.removeprefix(checkouts.GIT)) is None:
-        raise Unfit("It is no git address.", "Write it as git+https://server/owner/pytorch@REF.")
-    return address
+    # git has no use for a query, and a ref that lost its end would be another one.
+    loses_its_end = re.findall("[?#].*", typed) != re.findall("[?#].*", shown)
+    if loses_its_end or checkouts.split(checkouts.GIT + shown.removeprefix(checkouts.GIT)) is None:
+        raise Unfit("It is no git address.", "Write it as git+https://server/owner/pytorch@REF, with no ? or #.")
+    return checkouts.GIT + typed.removeprefix(checkouts.GIT)
 
 
 def variables(value: Any) -> dict[str, str]:
@@ -188,18 +214,15 @@ def folder(value: Any) -> str:
 
 def location(value: Any) -> str:
     """A URL, or a folder on the controller."""
-    return text(value).rstrip("/") if "://" in text(value) else f"file://{folder(value)}"
-
-
-def public_location(value: Any) -> str:
-    if re.match(r"[^/]*//[^/]*@|.*\?", found := location(value)):
-        raise Unfit("It has a password or a query, and every host's receipt shows it.", "Use ~/.netrc instead.")
-    return found
+    typed = text(value)
+    return _without_final_slash(url(typed)) if "://" in typed else f"file://{_path_for_url(typed)}"
 
 
 def store_url(value: Any) -> str:
-    typed = matching(r"(?i)(s3|https?)://[^\s/?#]+[^\s?#]*", "s3://bucket/folder or https://server/folder")(value)
-    scheme, __, rest = str(typed).rstrip("/").partition(":")
+    typed = matching(r"(?i)(s3|https?)://[^/?#].*", "s3://bucket/folder or https://server/folder")(value)
+    scheme, __, rest = _without_final_slash(url(typed)).partition(":")
+    if scheme.lower() == "s3" and addresses.public(typed) != typed:
+        raise Unfit("S3 takes no credential from an address.", "Leave it out, and set AWS_PROFILE on the controller.")
     return f"{scheme.lower()}:{rest}"
 
 

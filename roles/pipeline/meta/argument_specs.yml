@@ -63,7 +63,7 @@ argument_specs:
         type: raw
         description: >-
           Where hosts download the store's files by themselves. With s3://bucket/folder, the controller uploads what is
-          missing. An http or https address has to serve a copy of the store.
+          missing. An http or https address has to serve a copy of the store, and may have a credential.
       rankzero_lock:
         type: raw
         description: A lock file on the controller. The run installs exactly what it pins.
@@ -81,7 +81,9 @@ argument_specs:
         default: true
       rankzero_mirror:
         type: raw
-        description: A URL, or a folder on the controller, that holds source archives. It is tried before upstream.
+        description: >-
+          A URL, or a folder on the controller, that holds source archives. It is tried before upstream, and may have a
+          credential.
       rankzero_build_jobs:
         type: raw
         description: Compilers at once. By default, one for each core and each 2 GiB of memory; for PyTorch, 3 or 8 GiB.

@@ -34,7 +34,7 @@ def download(copy, name):
         return response.read()
 
 
-def test_a_web_server_is_asked_and_one_that_is_gone_is_named_without_its_password(file, tmp_path):
+def test_a_web_server_is_asked_and_one_that_is_gone_is_named(file, tmp_path):
     handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
@@ -43,9 +43,8 @@ def test_a_web_server_is_asked_and_one_that_is_gone_is_named_without_its_passwor
         assert (copy.has(NAME), copy.has("absent"), copy.offer("absent", file)) == (True, False, False)
         assert download(copy, NAME) == b"first"
         server.shutdown()
-    with pytest.raises(Refusal, match=f"http://{address} cannot be used") as refused:
-        depot.at(f"http://ann:secret@{address}").has(NAME)
-    assert "secret" not in str(refused.value)
+    with pytest.raises(Refusal, match=f"http://{address} cannot be used"):
+        copy.has(NAME)
 
 
 @pytest.mark.parametrize("folder", ["", "/rankzero"])

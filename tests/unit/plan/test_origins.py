@@ -39,7 +39,7 @@ def obtain(tmp_path, monkeypatch):
 
         source, warnings = Source("x.tar.gz", "1", SHA256, f"http://{address}/upstream/x.tar.gz", apt="x"), []
         monkeypatch.setattr(origins.Display, "warning", lambda __, text: warnings.append(text))
-        origins.obtain(source, store, f"http://ann:secret@{address}/mirror", from_apt)
+        origins.obtain(source, store, f"http://{address}/mirror", from_apt)
         return store.source(SHA256).read_bytes(), warnings
 
     yield run
@@ -64,12 +64,9 @@ def test_a_wrong_file_never_reaches_the_store(obtain, tmp_path):
     assert list((tmp_path / "store").iterdir()) == []
 
 
-def test_every_origin_is_named_when_all_fail_and_no_password_is(obtain):
-    with pytest.raises(
-        Refusal, match=r"(?s)could not be downloaded.*mirror.*404.*upstream.*404.*none listed"
-    ) as refusal:
+def test_every_origin_is_named_when_all_fail(obtain):
+    with pytest.raises(Refusal, match=r"(?s)could not be downloaded.*mirror.*404.*upstream.*404.*none listed"):
         obtain()
-    assert "secret" not in str(refusal.value)
 
 
 def test_a_file_in_the_store_counts_under_any_name(tmp_path):

@@ -58,7 +58,6 @@ def test_values_as_people_type_them(name, typed, meant):
     [
         ("mpi", "openmpi", "Use mpich"),
         ("pytorch_mpi_method", "sources", "Did you mean source"),
-        ("pytorch_source", "https://token@example.org/pytorch.git", "password"),
         ("pytorch_source", "git+https://example.org/pytorch@--upload-pack=x", "no git address"),
         ("pytorch_build_variables", "USE_GLOO", "USE_GLOO=0"),
         ("conda_env", "base", "other than base"),
