@@ -4,7 +4,6 @@
 from __future__ import annotations
 
 import contextlib
-import json
 import shlex
 from typing import Any
 
@@ -89,7 +88,7 @@ class ActionModule(Action):
 
     def _receipt(self, prefix: str) -> dict[str, Any]:
         with contextlib.suppress(ValueError, TypeError):  # the module that reads it next says what is wrong
-            found = dict(json.loads(self._sh(f"echo; tr -d '\\n' < {receipt.path(prefix)}; echo")))
+            found = dict(self.read_json(receipt.path(prefix)))
             return found if "user" in found else {}
         return {}
 

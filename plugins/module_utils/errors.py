@@ -6,6 +6,8 @@ import os
 from collections.abc import Callable
 from typing import Any
 
+from . import addresses
+
 
 class Refusal(Exception):
     """Something that the user can put right. Ansible adds the host's name to a module's failure."""
@@ -27,7 +29,8 @@ class Refusal(Exception):
 def answer(module: Any, work: Callable[..., dict[str, Any]]) -> None:
     """End an Ansible module with the result of `work(**options)`, or with its refusal."""
     os.umask(0o022)  # what root installs is for every user, whatever umask sudo hands on
+    # -vvv prints the result as it arrives, so a credential that the host's files or programs hold has to go here.
     try:
-        module.exit_json(**work(**module.params))
+        module.exit_json(**addresses.cleaned(work(**module.params)))
     except Refusal as refusal:
-        module.fail_json(**refusal.result())
+        module.fail_json(**addresses.cleaned(refusal.result()))

@@ -8,7 +8,6 @@ import posixpath
 import shlex
 import time
 import traceback
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -82,10 +81,6 @@ class Action(ActionBase):
     def asked(self) -> list[str]:
         """The hosts with which the play began."""
         return list(plain(self.variables["ansible_play_hosts_all"]))
-
-    def cluster(self, otherwise: Sequence[str]) -> list[str]:
-        """All of mpi_cluster, with the hosts that --limit leaves out."""
-        return list(plain(self.variables["groups"].get("mpi_cluster", otherwise)))
 
     def unreachable(self, error: AnsibleConnectionFailure) -> Refusal:
         remedy = "Bring it back, correct its address or user, or take it out of mpi_cluster."

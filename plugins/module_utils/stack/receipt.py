@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from .. import formats
+from .. import addresses, formats
 from ..errors import Refusal
 
 Receipt = Mapping[str, Any]
@@ -27,7 +27,9 @@ def trial_owner(prefix: str) -> str:
 
 
 def read(prefix: str) -> dict[str, Any] | None:
-    return formats.load(path(prefix))
+    """An earlier release's may hold a credential, which is not to be copied on."""
+    found: dict[str, Any] | None = addresses.cleaned(formats.load(path(prefix)))
+    return found
 
 
 def to_prove(settings: Mapping[str, Any], name: str) -> dict[str, Any]:
