@@ -43,12 +43,12 @@ def assemble(playbook: str, entries: Sequence[Entry], hosts: Sequence[str], expe
         for entry in entries
         if entry["refusal"]
     ]
-    # A busy host is one finding, and ends the run.
-    failed = active is None or len(findings) > bool(outcome and outcome["busy"])
+    has_stopped = bool(findings) or any(own.get("switch") in ("open", "undone") for own in notes.values())
+    is_only_busy = len(findings) == 1 and bool(outcome and outcome["busy"])
     return {
         **frame(playbook, entries),
-        "result": _result(outcome, absent, failed),
-        "switch": _switch(notes, playbook == "site" and bool(findings)),
+        "result": _result(outcome, absent, active is None or (has_stopped and not is_only_busy)),
+        "switch": _switch(notes, playbook == "site" and has_stopped),
         "hosts": mark_differences({name: _host(own) for name, own in notes.items()}),
         "absent": absent,
         "findings": findings,
@@ -57,8 +57,8 @@ def assemble(playbook: str, entries: Sequence[Entry], hosts: Sequence[str], expe
         ],
         **(outcome or _NO_PROOF),
         "versions": active["versions"] if active else {},
-        "trial": active["generation"] if active and active["is_trial"] and not findings else "",
-        "start": _start(active) if active and not findings and not absent else {},
+        "trial": active["generation"] if active and active["is_trial"] and not has_stopped else "",
+        "start": _start(active) if active and not has_stopped and not absent else {},
     }
 
 

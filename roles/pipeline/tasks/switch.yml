@@ -1,4 +1,5 @@
 ---
+# No task that can fail has run_once here: after such a failure, Ansible skips `always` on all the other hosts.
 - name: Go back everywhere unless every host gets through
   block:
     - name: Set the new generation up as a trial, beside what the users have
@@ -10,13 +11,24 @@
           run: "{{ __pipeline_plan.run }}"
         state: tried
 
-    - name: Verify and prove the trial
-      ansible.builtin.import_role:
-        name: rankzero.stack.verify
-        tasks_from: checks.yml
-      vars:
-        verify_stage: site
-        verify_trial: true
+    - name: Check the trial's files, and what each built file loads
+      rankzero.stack.stack_info:
+        settings: "{{ __pipeline_trial_settings }}"
+        stage: site
+      register: __pipeline_stack
+
+    - name: Check that the hosts have the same trial
+      rankzero.stack.compare:
+        views: "{{ ansible_play_batch | map('extract', hostvars, ['__pipeline_stack', 'view']) }}"
+      when: __pipeline_leads
+
+    - name: Prove the trial with ranks on every host
+      rankzero.stack.proof:
+        stacks: "{{ ansible_play_batch | map('extract', hostvars, ['__pipeline_stack', 'for_proof']) }}"
+        settings: "{{ __pipeline_trial_settings }}"
+      register: __pipeline_proof
+      when: __pipeline_leads
+      tags: proof
 
     - name: Confirm that the host can still switch
       rankzero.stack.activate:
@@ -35,17 +47,18 @@
         stage: switched
       register: __pipeline_stack
 
-    - name: Run the C allreduce as users now would # noqa: run-once[task]
+    - name: Run the C allreduce as users now would
       rankzero.stack.proof:
         stacks: "{{ ansible_play_batch | map('extract', hostvars, ['__pipeline_stack', 'for_proof']) }}"
         settings: "{{ __pipeline_settings }}"
         brief: true
-      run_once: true
+      when: __pipeline_leads
       tags: proof
 
-    - name: Note that every host got through # noqa: run-once[task]
+    - name: Note that every host got through # noqa: run-once[task] var-naming[no-role-prefix]
       ansible.builtin.set_fact:
         __pipeline_passed_run: "{{ __pipeline_plan.run }}"
+        verify_proof: "{{ __pipeline_proof | default({}) }}"
       run_once: true
   always:
     - name: Go back to what the users had

@@ -1,4 +1,3 @@
 ---
-# The pipeline role sets these two.
+# The pipeline role sets this, since it has read the libraries already.
 verify_stage: verify
-verify_trial: false

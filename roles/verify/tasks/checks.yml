@@ -1,7 +1,7 @@
 ---
 - name: Check the stack's files, the shells, the loader cache and what each built file loads
   rankzero.stack.stack_info:
-    settings: "{{ __verify_settings }}"
+    settings: "{{ __verify_access.settings }}"
     stage: "{{ verify_stage }}"
   register: __verify_stack
   tags: always
@@ -15,7 +15,7 @@
 - name: Prove the cluster with ranks on every host # noqa: run-once[task]
   rankzero.stack.proof:
     stacks: "{{ ansible_play_batch | map('extract', hostvars, ['__verify_stack', 'for_proof']) }}"
-    settings: "{{ __verify_settings }}"
+    settings: "{{ __verify_access.settings }}"
   run_once: true
   register: verify_proof
   when: not ansible_check_mode

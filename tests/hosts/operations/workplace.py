@@ -88,7 +88,7 @@ def carols_ranks(fleet, host):
 def job(fleet, host, user, command, prefix=PREFIX):
     """The hosts on which the printed command ran the ranks of one world."""
     status, output = login(fleet, host, user, command.replace("./program", f"{prefix}/current/proof/allreduce"))
-    found = re.findall(r"(?m)^RANK\t\d+\t(\d+)\tbox-(\d+)/", output)
+    found = re.findall(r"(?m)^RANK\t\d+\t(\d+)\tbox-(\d+)\t", output)
     assert status == 0, output
     assert {size for size, __ in found} == {str(len(found))}, output
     return sorted(f"node{number}" for __, number in found)

@@ -1,2 +1,0 @@
----
-__verify_settings: "{{ __verify_access.settings | combine({'switch': false} if verify_trial else {}) }}"
