@@ -6,12 +6,12 @@ export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/.lab/collections
 # cryptography warns about ansible-core's ssh agent at every start.
 export PYTHONWARNINGS := ignore:DSA is deprecated
 
-.PHONY: help demo demo-quick test lint sanity reference test-unit test-hosts test-molecule test-torch-mpi test-long bench tools clean
+.PHONY: help demo demo-quick test lint sanity reference test-unit test-hosts test-operations test-molecule test-torch-mpi test-long bench tools clean
 
 help:
 	@echo "make demo         two polluted containers become a proven Horovod and PyTorch cluster"
 	@echo "make demo-quick   conflict, purge, MPI proof and restore"
-	@echo "make test         lint, test-unit, test-hosts, test-molecule and test-torch-mpi"
+	@echo "make test         lint, test-unit, test-hosts, test-operations, test-molecule and test-torch-mpi"
 	@echo "make sanity       ansible-test sanity"
 	@echo "make reference    write docs/variables.md from the roles' argument specs"
 	@echo "make test-long    the scenarios that are too slow for CI"
@@ -28,7 +28,7 @@ demo demo-quick:
 # Each one's output comes when it has ended.
 test: tools
 	@$(MAKE) --no-print-directory --jobs=2 --output-sync=target --keep-going \
-		test-molecule test-hosts test-torch-mpi test-unit lint
+		test-hosts test-molecule test-operations test-torch-mpi test-unit lint
 
 lint: tools
 	ruff check
@@ -44,7 +44,10 @@ reference: tools
 	python -m lab.reference
 
 test-unit test-hosts: test-%: tools
-	pytest -q -m "not long" --durations=15 tests/$*
+	pytest -q -m "not long" --durations=15 --ignore=tests/hosts/operations tests/$*
+
+test-operations: tools
+	pytest -q -m "not long" --durations=15 tests/hosts/operations
 
 test-molecule: tools
 	molecule test

@@ -21,9 +21,11 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        targets: [lint sanity test-unit test-torch-mpi, test-hosts]
+        targets: [lint sanity test-unit test-torch-mpi, test-hosts, test-operations]
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0 # a test sets hosts up with the earlier release
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"
