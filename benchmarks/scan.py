@@ -51,7 +51,7 @@ def main() -> None:
 def inside() -> None:
     make_template()
     for number in range(DATA_FILES):
-        _write(Path(f"/home/trainer/data/class{number % 100}/{number}.jpg"), "")
+        _write(Path(f"/home/trainer/data/class{number % 100}/{number}.jpg"), "pixels")
     print("| Environments | Files | Command | Found | Wall, s | CPU, s | Peak memory, MB |\n" + "|---" * 7 + "|")
     for size in SIZES:
         grow(size)

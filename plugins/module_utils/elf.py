@@ -11,6 +11,7 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
+_MAGIC = b"\x7fELF"
 _MACHINES = {3: "i386", 20: "ppc", 21: "ppc64", 22: "s390", 40: "arm", 62: "x86_64", 183: "aarch64", 243: "riscv"}
 _PT_LOAD, _PT_DYNAMIC, _PT_INTERP = 1, 2, 3
 _DT_NULL, _DT_NEEDED, _DT_STRTAB, _DT_SONAME, _DT_RPATH, _DT_RUNPATH = 0, 1, 5, 14, 15, 29
@@ -44,6 +45,15 @@ class Symbols:
 def read(path: str) -> Elf | None:
     """Links are followed. None for anything but a whole, readable ELF file."""
     return _parse(path, _Reader.describe)
+
+
+def has_magic(path: str) -> bool:
+    """Whether a regular file starts as an ELF file does; many times cheaper than `read`. Raises `OSError`."""
+    descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY | os.O_NOFOLLOW)
+    try:
+        return os.read(descriptor, len(_MAGIC)) == _MAGIC
+    finally:
+        os.close(descriptor)
 
 
 def symbols(path: str) -> Symbols:
@@ -88,7 +98,7 @@ class _Reader:
         self._descriptor = descriptor
         self._size = os.fstat(descriptor).st_size
         ident = self._bytes(0, 6)
-        if ident[:4] != b"\x7fELF":
+        if ident[:4] != _MAGIC:
             raise ValueError("not an ELF file")
         self._bits = {1: 32, 2: 64}[ident[4]]
         self._order = {1: "<", 2: ">"}[ident[5]]

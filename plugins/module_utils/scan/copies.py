@@ -12,12 +12,12 @@ from ..changes import identity
 from ..errors import Refusal
 from ..host import accounts
 from ..paths import escape, lineage, within
-from . import signatures, strays
+from . import signatures, stacks, strays
 from .disk import Disk
 from .model import Copy, Part, Scan, part_id
 from .needs import Needs, holder_of
 from .packaged import PackageGraph
-from .places import Places, survey
+from .places import HOMES, Places, survey
 from .registry import Registry
 from .running import mapped_by, user_name
 from .sightings import Sightings, look
@@ -25,13 +25,24 @@ from .sightings import Sightings, look
 _OWN_FOLDER = re.compile(r"(/opt|/usr/local|/usr(?=/mpi/))/(?P<outer>[^/]+)(?P<inner>(/[^/]+){0,2})")
 
 
-def find_copies(user: str, prefix: str, named_paths: Sequence[str] = ()) -> Scan:
-    """`user` runs the jobs, what lies under `prefix` is the stack's own, and `named_paths` are searched as well."""
+def find_copies(
+    user: str,
+    prefix: str,
+    named_paths: Sequence[str] = (),
+    other_prefixes: Sequence[str] = (),
+    *,
+    keep: Sequence[str] = (),
+) -> Scan:
+    """`user` runs the jobs, what lies under `prefix` is the stack's own, and `named_paths` are searched as well.
+
+    `other_prefixes` are those of other stacks, which the search may not meet. Of the keep list only the host can tell
+    whether a path exists, and where its links lead.
+    """
     _check(user, prefix, named_paths)
     disk = Disk()
     own_prefix = disk.resolve(prefix) or os.path.normpath(prefix)
     places = survey(disk, user, own_prefix, named_paths)
-    seen = look(disk, places, own_prefix)
+    seen = look(disk, places)
     registry, graph = Registry(disk), PackageGraph(disk)
 
     owners = registry.owners([*seen.evidence, *seen.links])
@@ -46,7 +57,8 @@ def find_copies(user: str, prefix: str, named_paths: Sequence[str] = ()) -> Scan
     pieces = {part.id: part for copy in copies for part in copy.parts}
     dependents = [part for part in (*graph.close(), *programs) if part.id not in pieces]
 
-    for part in (*pieces.values(), *dependents):
+    parts = [*pieces.values(), *dependents]
+    for part in parts:
         _examine(disk, part, trusted={0, pwd.getpwnam(user).pw_uid})
     for process in mapped_by(holders):
         if mapped := holder_of(process.path, holders):
@@ -54,12 +66,20 @@ def find_copies(user: str, prefix: str, named_paths: Sequence[str] = ()) -> Scan
     for path, reason in places.preloads.items():
         if preloaded := holder_of(path, holders):  # without it, every program would print an error as it starts
             preloaded.protection = f"preloaded through {reason}"
+    for other in _other_stacks(disk, places, holders, other_prefixes):
+        stacks.protect(disk, other, copies, dependents)
+    kept = [os.path.normpath(path) for path in map(str.strip, keep) if disk.resolve(path)]
+    _note_links(disk, parts, own_prefix)
     _name_users(copies, dependents)
     for copy in copies:
         _describe(disk, copy, places, seen)
     copies.sort(key=lambda copy: (copy.kind, copy.prefix, copy.owner, copy.version))
     environments = sorted(folder for folder in places.prefixes if disk.folder(f"{folder}/conda-meta"))
-    return Scan(copies, dependents, _aliases(disk, holders), dict(sorted(disk.skipped.items())), environments)
+    homes = _homes(disk, {user, "root", *disk.names(HOMES), *(name for part in parts for name in part.other_users)})
+    folders = sorted({*places.prefixes, *kept})
+    return Scan(
+        copies, dependents, _aliases(disk, parts), dict(sorted(disk.skipped.items())), environments, homes, folders
+    )
 
 
 def _check(user: str, prefix: str, named_paths: Sequence[str]) -> None:
@@ -104,6 +124,26 @@ def _examine(disk: Disk, part: Part, trusted: set[int]) -> None:
     part.network = next(filter(None, map(disk.on_server, filter(None, (part.root, *part.paths)))), "")
 
 
+def _other_stacks(disk: Disk, places: Places, holders: dict[str, Part], given: Sequence[str]) -> list[str]:
+    above = {folder for path in (*places.folders, *map(os.path.dirname, holders)) for folder in lineage(path)}
+    found = {*stacks.among(disk, above | places.possible_stacks), *filter(None, map(disk.folder, given))}
+    return sorted(found - {places.own_prefix})
+
+
+def _note_links(disk: Disk, parts: list[Part], own_prefix: str) -> None:
+    """People know a file by the link that they use, such as /usr/bin/mpirun."""
+    owners = {path: part for part in parts for path in (*part.landmarks, *part.paths, *part.libraries)}
+    for link, real in sorted(disk.links.items()):
+        part = holder_of(real, owners)
+        if part and link not in owners and not within(link, own_prefix) and not os.path.isdir(real):
+            part.landmarks.append(link)
+
+
+def _homes(disk: Disk, users: set[str]) -> dict[str, str]:
+    homes = {user: pwd.getpwnam(user).pw_dir for user in sorted(users) if accounts.exists(user)}
+    return {user: disk.resolve(home) or home for user, home in homes.items()}
+
+
 def _name_users(copies: list[Copy], dependents: list[Part]) -> None:
     users: dict[str, list[Part]] = {}
     for part in (*dependents, *(part for copy in copies for part in copy.parts)):
@@ -136,6 +176,6 @@ def _stands_alone(copy: Copy, places: Places) -> bool:
     return is_whole or bool(signatures.PACKAGE_NAME.match(place["outer"].lower()))
 
 
-def _aliases(disk: Disk, holders: dict[str, Part]) -> dict[str, str]:
-    above = {place for path in holders for place in lineage(path)}
+def _aliases(disk: Disk, parts: list[Part]) -> dict[str, str]:
+    above = {place for part in parts for path in (*part.paths, *part.landmarks) for place in lineage(path)}
     return {link: real for link, real in sorted(disk.links.items()) if real in above and os.path.isdir(real)}

@@ -17,7 +17,8 @@ from .packages import Package
 _NAME = re.compile(r"\w[\w.+-]*", re.ASCII)
 _CONDA_ITSELF = ("conda", "mamba", "python")
 _REQUIREMENT = re.compile(r"^Requires-Dist: *([\w.-]+)(?!.*\bextra *==)", re.MULTILINE)
-_EXTENSION = re.compile(rb'\.so[.\d]*"?,')
+# The lines of a RECORD, but for the sources and headers that most of them are.
+_NO_SOURCE = re.compile(rb"^(?![^,\n]*(?:\.(?:py[ci]?|h|hpp|cuh),|\.dist-info/))[^\r\n]+", re.MULTILINE)
 
 
 class Conda:
@@ -94,10 +95,10 @@ class Pip:
     def files(self, name: str) -> list[str]:
         return self._paths(self._lines(name))
 
-    def extensions(self) -> list[str]:
-        """The shared objects that pip installed here."""
-        lines = (line for name in self._records for line in self._lines(name, b".so"))
-        return self._paths(filter(_EXTENSION.search, lines))
+    def compiled(self) -> list[str]:
+        """What pip installed here that may be an extension or a program."""
+        records = (self._disk.read(f"{folder}/RECORD") for folder in self._records.values())
+        return self._paths(line for record in records for line in _NO_SOURCE.findall(record))
 
     @cached_property
     def _records(self) -> dict[str, str]:

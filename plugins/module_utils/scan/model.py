@@ -22,10 +22,11 @@ class Part:
     libraries: dict[str, str] = field(default_factory=dict)  # the MPI's or protobuf's own: file to soname
     requires: list[list[str]] = field(default_factory=list)  # for each need, the ids of which any one meets it
     follows: str = ""  # links only: the id of the part that they lead to
-    protection: str = ""  # why its manager would not remove it
+    protection: str = ""  # why it may not be removed
     other_users: list[str] = field(default_factory=list)  # owners besides root and the job user
     network: str = ""  # where it lies on a file server, the same for every host that mounts it
     running: list[Process] = field(default_factory=list)
+    landmarks: list[str] = field(default_factory=list)  # its other commands, libraries and folders, and links to them
 
     @property
     def label(self) -> str:
@@ -57,6 +58,8 @@ class Scan:
     aliases: dict[str, str]  # links to the folders of copies, with their real paths
     skipped_places: dict[str, str]  # what could not be examined, and why
     conda_environments: list[str]  # all that were met, with or without a copy
+    homes: dict[str, str] = field(default_factory=dict)  # of the job user, root and the owners of copies, by name
+    folders: list[str] = field(default_factory=list)  # known to exist: every prefix, and what the keep list names
 
     def to_dict(self) -> dict[str, Any]:
         return dict(escape_all(asdict(self)))
@@ -65,8 +68,8 @@ class Scan:
     def from_dict(cls, data: dict[str, Any]) -> Scan:
         """Texts stay escaped, as the controller needs them."""
         copies = [Copy(**{**copy, "parts": _parts(copy["parts"])}) for copy in data["copies"]]
-        rest = (data[name] for name in ("aliases", "skipped_places", "conda_environments"))
-        return cls(copies, _parts(data["dependents"]), *rest)
+        rest = {name: data[name] for name in ("aliases", "skipped_places", "conda_environments", "homes", "folders")}
+        return cls(copies, _parts(data["dependents"]), **rest)
 
 
 def part_id(owner: str, root: str, name: str) -> str:

@@ -8,13 +8,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from .. import elf
 from ..errors import Refusal
 from ..loader import trace
-from ..paths import lineage
-from . import signatures
+from ..paths import lineage, within
+from . import binaries, signatures
 from .disk import Disk
 from .identify import is_twin
 from .model import Copy, Part, part_id
 from .packaged import PackageGraph, declared
-from .places import Places, may_be_binary
+from .places import Places
 from .registry import Installed, Registry
 from .sightings import prefix_of
 
@@ -71,16 +71,29 @@ class Needs:
         """Each binary that names an offered library, with the prefix whose interpreter would load it, if any."""
         homes = dict.fromkeys(self._places.binaries, "")
         for folder in self._places.folders:
-            homes.update({entry.path: "" for entry in self._disk.entries(folder) if may_be_binary(entry)})
+            homes.update(dict.fromkeys(binaries.among(self._files_in(folder)), ""))
         for prefix in self._places.prefixes:
             for site in registry.sites(prefix):
-                homes.update({real: prefix for path in site.extensions() if (real := self._disk.resolve(path))})
+                homes.update(
+                    dict.fromkeys(binaries.among(filter(None, map(self._disk.resolve, site.compiled()))), prefix)
+                )
         for path in sorted(homes):
             described = elf.read(path)
             if described is None or self._offers.keys().isdisjoint(described.needed):
                 continue
             if not signatures.ADAPTIVE_EXTENSION.search(path) and not is_twin(self._disk, path):
                 yield path, (described, homes[path])
+
+    def _files_in(self, folder: str) -> Iterator[str]:
+        """A command is often a link to a program that lies where no walk leads."""
+        has_commands = folder.endswith("bin") or any(why.startswith("PATH") for why in self._places.folders[folder])
+        for entry in self._disk.entries(folder):
+            if not entry.is_symlink():
+                yield entry.path
+            elif (
+                has_commands and (real := self._disk.resolve(entry.path)) and not within(real, self._places.own_prefix)
+            ):
+                yield real
 
     def _providers(self, path: str, described: elf.Elf, home: str, names: set[str]) -> set[str]:
         providers = set()

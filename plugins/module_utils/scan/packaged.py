@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Mapping
 
 from .. import elf
 from ..paths import within
-from . import signatures
+from . import landmarks, signatures
 from .disk import Disk
 from .identify import Evidence
 from .model import Copy, Part
@@ -24,6 +24,7 @@ class PackageGraph:
     def __init__(self, disk: Disk) -> None:
         self._disk = disk
         self._parts: dict[Installed, Part] = {}
+        self._listings: dict[Installed, list[str]] = {}
         self.binaries: dict[str, Part] = {}  # the files of the copies' packages that a link or a process may lead to
         self.sonames: list[tuple[str, Part]] = []  # of all their libraries, whatever those are
 
@@ -41,8 +42,9 @@ class PackageGraph:
         if installed not in self._parts:
             database = installed.database
             protection = installed.package.protection
+            marks = landmarks.of_package(self._disk, installed.name, self._files(installed), _bounds(database))
             self._parts[installed] = Part(
-                installed.id, installed.name, database.manager, database.root, protection=protection
+                installed.id, installed.name, database.manager, database.root, protection=protection, landmarks=marks
             )
         return self._parts[installed]
 
@@ -74,6 +76,8 @@ class PackageGraph:
             members.update(dict.fromkeys(_relatives(list(members))))
         for member in members:
             self._index(member, kind)
+        if kind != PROTOBUF and not is_application:
+            self._tie_to_launcher(list(members))
         return Copy(
             kind=kind,
             vendor=max(evidence.vendor for evidence in group),
@@ -86,12 +90,21 @@ class PackageGraph:
             bundled_in=first.package.source if is_application else "",
         )
 
+    def _tie_to_launcher(self, members: list[Installed]) -> None:
+        """No distribution makes an MPI's library depend on its launcher, yet no program on it runs without that."""
+        runtime = [member.id for member in members if any(map(_is_for_running, self._files(member)))]
+        for part in map(self.part, members):
+            part.requires += [[other] for other in runtime if part.libraries and other != part.id]
+
+    def _files(self, installed: Installed) -> list[str]:
+        if installed not in self._listings:
+            self._listings[installed] = installed.database.files(installed.name)
+        return self._listings[installed]
+
     def _index(self, member: Installed, kind: str) -> None:
-        part, database = self.part(member), member.database
-        # A record in a user's environment may list anything.
-        bounds = {"conda": database.root, "pip": prefix_of(database.root)}.get(database.manager, "/")
+        part, bounds = self.part(member), _bounds(member.database)
         self.binaries.update(dict.fromkeys(part.paths, part))
-        for listed in database.files(member.name):
+        for listed in self._files(member):
             folder, name = os.path.split(listed)
             real_folder = self._disk.folder(folder) if ".so" in name or folder.endswith("bin") else None
             if real_folder is None or not within(path := os.path.join(real_folder, name), bounds):
@@ -109,6 +122,17 @@ def declared(installed: Installed) -> set[str]:
     packages = installed.database.packages()
     names = _reachable([installed.name], lambda name: itertools.chain(*packages[name].requires))
     return {Installed(installed.database, name).id for name in names}
+
+
+def _bounds(database: Database) -> str:
+    """The folder that its packages are installed under. A record in a user's environment may list anything."""
+    return {"conda": database.root, "pip": prefix_of(database.root)}.get(database.manager, "/")
+
+
+def _is_for_running(path: str) -> bool:
+    folder, __, name = path.rpartition("/")
+    is_launcher = folder.endswith(("bin", "libexec")) and signatures.LAUNCHER.fullmatch(name)
+    return bool(is_launcher or signatures.RUNTIME_DATA.fullmatch(name))
 
 
 def _relatives(members: list[Installed]) -> list[Installed]:

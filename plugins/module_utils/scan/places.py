@@ -12,17 +12,17 @@ from .. import shells
 from ..errors import Refusal
 from ..loader import cache
 from ..paths import within
-from . import signatures
+from . import binaries, signatures, stacks
 from .disk import Disk
 
 ALTERNATIVES = "/etc/alternatives"
+HOMES = "/home"
 LIBRARY_FOLDERS = ("lib", "lib64", f"lib/{os.uname().machine}-linux-gnu")
 DEPTH, DEPTH_FOR_OTHERS = 6, 3
 
 _PRELOAD_FILE = "/etc/ld.so.preload"
 _SYSTEM_PREFIXES = ("/", "/usr", "/usr/local")
 _SOFTWARE_TREES = ("/opt", "/usr/local", "/usr/mpi")
-_HOMES = "/home"
 _FOLDER_VARIABLES = (
     *("PATH", "LD_LIBRARY_PATH", "LIBRARY_PATH", "LD_RUN_PATH"),
     *("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "PKG_CONFIG_PATH"),
@@ -38,20 +38,20 @@ _NEVER_ENTERED = frozenset(
     {".git", ".cache", ".ccache", ".libs", "CMakeFiles", "__pycache__", "node_modules", "pkgs", "Trash"}
     | {"overlay", "overlay2", "include", "site-packages", "dist-packages"}
 )
-_PROGRAM_NAME = re.compile(r"[^.]+(\.(out|x|exe|bin))?")
-_LIBRARY_NAME = re.compile(r"\.so(\.|$)")
 
 
 @dataclass
 class Places:
     """Every path is real, but for the last name of a file."""
 
+    own_prefix: str  # what lies below it is left out
     folders: dict[str, set[str]] = field(default_factory=dict)  # with what leads a build or a run there
     files: dict[str, set[str]] = field(default_factory=dict)  # named one by one, likewise
     prefixes: set[str] = field(default_factory=set)
     shared_prefixes: set[str] = field(default_factory=set)  # made for many packages: /usr, ~/.local, environments
     preloads: dict[str, str] = field(default_factory=dict)  # libraries that every program gets, and why
-    binaries: set[str] = field(default_factory=set)  # what may be a program or a library, outside `folders`
+    binaries: set[str] = field(default_factory=set)  # the programs and libraries in the walked trees
+    possible_stacks: set[str] = field(default_factory=set)  # folders that hold a `pkgs`
     environments: list[dict[str, str]] = field(default_factory=list)  # of the job user's sessions
 
 
@@ -68,33 +68,20 @@ def survey(disk: Disk, user: str, own_prefix: str, named_paths: Sequence[str]) -
         surveyor.tree(tree, DEPTH)
     for folder in (home, pwd.getpwuid(0).pw_dir):
         surveyor.home(folder, DEPTH)
-    for name in disk.names(_HOMES):
-        if (folder_of_other := disk.folder(f"{_HOMES}/{name}")) and folder_of_other != disk.resolve(home):
+    for name in disk.names(HOMES):
+        if (folder_of_other := disk.folder(f"{HOMES}/{name}")) and folder_of_other != disk.resolve(home):
             if disk.on_server(folder_of_other):
-                disk.skipped[_HOMES] = "other users' homes on a network file system"
+                disk.skipped[HOMES] = "other users' homes on a network file system"
             else:
                 surveyor.home(folder_of_other, DEPTH_FOR_OTHERS)
     return surveyor.places
 
 
-def may_be_binary(entry: os.DirEntry[str]) -> bool:
-    try:
-        if not entry.is_file(follow_symlinks=False):
-            return False
-        if _LIBRARY_NAME.search(entry.name):
-            return True
-        named_so = _PROGRAM_NAME.fullmatch(entry.name) or entry.path.endswith(f"bin/{entry.name}")
-        return bool(named_so and entry.stat(follow_symlinks=False).st_mode & 0o111)
-    except OSError:
-        return False
-
-
 class _Surveyor:
     def __init__(self, disk: Disk, own_prefix: str) -> None:
         self._disk = disk
-        self._own_prefix = own_prefix
         self._walked: dict[str, int] = {}
-        self.places = Places()
+        self.places = Places(own_prefix)
 
     def loader(self) -> None:
         for folder in {os.path.dirname(entry.path) for entry in cache.entries()}:
@@ -148,16 +135,17 @@ class _Surveyor:
         self._walked[folder] = depth
         entries = self._disk.entries(folder)
         names = {entry.name for entry in entries}
+        if stacks.PACKAGES in names:
+            self.places.possible_stacks.add(folder)
         if "conda-meta" in names or "pyvenv.cfg" in names:
             self.prefix(folder, "a conda environment" if "conda-meta" in names else "a virtual environment", True)
             self.tree(f"{folder}/envs", 1)
             return
         if names & _PREFIX_FOLDERS:
             self.prefix(folder)
+        self.places.binaries.update(binaries.among(entry.path for entry in entries))
         for entry in entries:
-            if may_be_binary(entry):
-                self.places.binaries.add(entry.path)
-            elif depth > 0 and entry.name not in _NEVER_ENTERED and not entry.name.startswith(".rankzero-"):
+            if depth > 0 and entry.name not in _NEVER_ENTERED and not entry.name.startswith(".rankzero-"):
                 if entry.is_dir(follow_symlinks=False):
                     self.tree(entry.path, depth - 1, on_server)
                 elif entry.is_symlink() and self._leads_to_software(entry.path):
@@ -222,4 +210,4 @@ class _Surveyor:
     def _foreign_folder(self, path: str) -> str | None:
         """The real path of a folder, unless it is the stack's own."""
         folder = self._disk.folder(path)
-        return None if folder is None or within(folder, self._own_prefix) else folder
+        return None if folder is None or within(folder, self.places.own_prefix) else folder

@@ -23,12 +23,12 @@ class Sightings:
     links: dict[str, str] = field(default_factory=dict)  # links with the names of such files, and their real paths
 
 
-def look(disk: Disk, places: Places, own_prefix: str) -> Sightings:
+def look(disk: Disk, places: Places) -> Sightings:
     seen = Sightings()
     opened = set()
     for path, reasons in _candidates(disk, places, seen):
         real = disk.resolve(path)
-        if real is None or within(real, own_prefix):
+        if real is None or within(real, places.own_prefix):
             continue
         if real not in opened:
             opened.add(real)

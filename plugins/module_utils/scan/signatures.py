@@ -128,6 +128,15 @@ BELONGINGS = {
         companions=r"(lib)?(absl|upb|utf8_range|utf8_validity).*|protoc-gen-upb.*",
     ),
 }
+# What starts the ranks of a program, on its own host and on others.
+LAUNCHER = re.compile(
+    r"mpi(run|exec)([._]\w+)?|(orte|osh|shmem|prte|p)run|ompirun_wrapper|orted|prted?|(ompi|orte)-(server|dvm|clean)"
+    r"|hydra_\w+|mpispawn"
+)
+# What Open MPI reads as a job starts: plugins, settings, and the texts of its messages.
+RUNTIME_DATA = re.compile(r"mca_\w+\.so|[\w-]+-mca-params\.conf|help-[\w-]+\.txt")
+# These are of no use without the headers.
+COMPILER = re.compile(r"mpi(cc|CC|cxx|c\+\+|f77|f90|f08|fort|fc)([._]\w+)?|opal_wrapper")
 # Papers, which do not make a folder anyone else's.
 PAPERS = re.compile(r"man|doc|docs|info|licenses|(readme|license|copying|notice)(\.\w+)?", re.IGNORECASE)
 

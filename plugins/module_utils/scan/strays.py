@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from .. import elf
 from ..paths import lineage, within
 from ..releases import series
-from . import signatures
+from . import landmarks, signatures
 from .disk import Disk
 from .identify import LIBRARY, TEXT, Evidence, is_twin
 from .model import Copy, Part, part_id
@@ -19,7 +19,7 @@ from .registry import Registry
 from .sightings import prefix_of
 from .signatures import OTHER_MPI, PROTOBUF
 
-WHOLE_FOLDER, RUNTIME, TOOLS, LINKS = "the whole folder", "libraries", "headers and tools", "links"
+WHOLE_FOLDER, RUNTIME, TOOLS, LINKS = "the whole folder", "runtime files", "headers and tools", "links"
 
 # The folders that installations share, with the column of `Belongings` that applies in each.
 _AREAS = {
@@ -65,7 +65,8 @@ def copies(
         things = _without_foreign_links(disk, {t: role for t, role in stray.things.items() if t in movable}, own)
         for evidence in stray.evidence:
             if not things.keys() & lineage(evidence.path):
-                things[evidence.path] = RUNTIME if evidence.form == LIBRARY else TOOLS
+                is_launcher = signatures.LAUNCHER.fullmatch(os.path.basename(evidence.path))
+                things[evidence.path] = RUNTIME if evidence.form == LIBRARY or is_launcher else TOOLS
         whole = stray.alone and stray.prefix in movable and things.keys() >= stray.things.keys()
         unavailable.update([stray.prefix] if whole else things)
         found.append(_copy(disk, stray, things, whole))
@@ -145,7 +146,7 @@ def _role(kind: str, column: str, name: str) -> str | None:
             return TOOLS if name.endswith((".a", ".la")) else RUNTIME
         column = "data"
     if column and re.fullmatch(getattr(names, column), name):
-        return RUNTIME if column == "data" else TOOLS
+        return RUNTIME if column == "data" or signatures.LAUNCHER.fullmatch(name) else TOOLS
     return None
 
 
@@ -158,6 +159,8 @@ def _without_foreign_links(disk: Disk, things: dict[str, str], own: set[str]) ->
         if real and (real in own or files.keys() & lineage(real)) and not is_alternative(disk, link):
             is_for_linking = link.endswith(".so") and _soname(real) != os.path.basename(link)
             kept[link] = TOOLS if is_for_linking else things[link]
+            if kept[link] == RUNTIME and real in files:  # whatever `mpirun` leads to is the launcher
+                kept[real] = RUNTIME
     return kept
 
 
@@ -169,6 +172,7 @@ def _copy(disk: Disk, stray: _Stray, things: dict[str, str], whole: bool) -> Cop
     named = {thing for thing in things if signatures.is_library_of(stray.kind, os.path.basename(thing))}
     files = (path for path in sorted(recognised | named) if disk.resolve(path) == path)
     parts[0].libraries = {path: soname for path in files if (soname := _soname(path))}
+    parts[0].landmarks = landmarks.of_folder(disk, stray.prefix) if whole else []
     for part in parts[1:]:
         part.requires.append([parts[0].id])
     # A library's version is inferred, and a header's was not raised for every release (protobuf 3.5.2).

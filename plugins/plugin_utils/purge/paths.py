@@ -45,25 +45,10 @@ def check_named_path(path: str) -> str:
 
 
 class Selection:
-    """The keep list and the named paths on one host, whose links give a folder several names."""
+    """The named paths on one host, whose links give a folder several names."""
 
-    def __init__(self, keep: Iterable[str], named: Iterable[str], aliases: Mapping[str, str]) -> None:
-        patterns = [escape(pattern.strip()) for pattern in keep]
-        self._names = [pattern for pattern in patterns if pattern and "/" not in pattern]
-        self._paths = _spellings([posixpath.normpath(pattern) for pattern in patterns if "/" in pattern], aliases)
-        self._named = _spellings([escape(check_named_path(path)) for path in named], aliases)
-
-    def keeps(self, part: Part) -> bool:
-        """A pattern protects what lies below it, and a folder that holds what it names."""
-        names = () if part.owner in ("nobody", "program") else (part.name, part.name.partition(":")[0])
-        if any(fnmatchcase(name.lower(), pattern.lower()) for name in names for pattern in self._names):
-            return True
-        return any(
-            fnmatchcase(path, pattern)
-            or (_overlap(pattern, path) and (is_file or pattern.count("/") <= path.count("/")))
-            for pattern in self._paths
-            for path, is_file in (*((path, True) for path in part.paths), *([(part.root, False)] if part.root else []))
-        )
+    def __init__(self, named: Iterable[str], aliases: Mapping[str, str]) -> None:
+        self._named = spellings([escape(check_named_path(path)) for path in named], aliases)
 
     def names(self, part: Part) -> bool:
         """Whether all of the part lies under named paths."""
@@ -71,16 +56,17 @@ class Selection:
         return all(any(within(place, named) for named in self._named) for place in places)
 
 
-def _overlap(pattern: str, path: str) -> bool:
+def overlap(pattern: str, path: str) -> bool:
     """Whether one of the two starts with the other."""
     return all(name == glob or fnmatchcase(name, glob) for glob, name in zip(pattern.split("/"), path.split("/")))
 
 
-def _spellings(patterns: list[str], aliases: Mapping[str, str]) -> list[str]:
+def spellings(patterns: list[str], aliases: Mapping[str, str]) -> list[str]:
+    """The patterns, and what they become where they pass through links."""
     found = list(patterns)
     for pattern in patterns:
         for __ in aliases:  # a path may pass through several links
-            through = [link for link in aliases if link.count("/") <= pattern.count("/") and _overlap(pattern, link)]
+            through = [link for link in aliases if link.count("/") <= pattern.count("/") and overlap(pattern, link)]
             spelled = ["/".join([aliases[link], *pattern.split("/")[link.count("/") + 1 :]]) for link in through]
             if set(spelled) <= set(found):
                 break

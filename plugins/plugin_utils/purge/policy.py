@@ -14,6 +14,7 @@ from ...module_utils.phrases import printable, some
 from ...module_utils.scan.model import Copy, Part, Scan
 from ...module_utils.scan.signatures import AWS_FOLDER, PROTOBUF
 from .graph import removable, supporters
+from .keep import KeepList, check_fleet
 from .paths import Selection
 
 PURGE, KEEP, SHADOW, REPORT = "purge", "keep", "shadow", "report"
@@ -28,7 +29,7 @@ _Shared = tuple[str, str]  # a part's place on a file server, and its name
 @dataclass(frozen=True)
 class Policy:
     mode: str = PURGE  # purge, shadow or report
-    keep: Sequence[str] = ()  # package names and paths, with globs
+    keep: Sequence[str] = ()  # names and paths, as people write them; see keep.py
     remove: Sequence[str] = ()  # paths under which what is otherwise only reported or shadowed goes too
     allow_dependents: bool = False
     user: str = "root"
@@ -70,26 +71,30 @@ class PurgePlan:
 def decide_fleet(scans: Mapping[str, dict[str, Any]], policies: Mapping[str, Policy]) -> dict[str, PurgePlan]:
     """What hosts share goes only if each of them lets it go, and the first one moves it.
 
-    A scan is `Scan.to_dict()`. Raises `Refusal` if a running process maps what would go.
+    A scan is `Scan.to_dict()`. Raises `Refusal` for a mistake in the keep list, and if a running process maps
+    what would go.
     """
     found = {host: Scan.from_dict(scan) for host, scan in scans.items()}
+    lists = {host: KeepList(policies[host].keep, policies[host].user, found[host]) for host in found}
     keepers: dict[_Shared, str] = {}
     while True:
-        judges = {host: _Judge(host, found[host], policies[host], keepers) for host in found}
+        judges = {host: _Judge(host, found[host], policies[host], lists[host].protected, keepers) for host in found}
         movers = {shared: host for host in reversed(judges) for shared in judges[host].shared(going=True)}
         vetoes = {shared: host for host in judges for shared in judges[host].shared(going=False) if shared in movers}
         if vetoes.keys() <= keepers.keys():
+            check_fleet(lists, {host: judge.doomed for host, judge in judges.items()})
             return {host: judge.plan(movers) for host, judge in judges.items()}
         keepers.update(vetoes)
 
 
 class _Judge:
-    def __init__(self, host: str, scan: Scan, policy: Policy, keepers: Mapping[_Shared, str]) -> None:
+    def __init__(self, host: str, scan: Scan, policy: Policy, kept: set[str], keepers: Mapping[_Shared, str]) -> None:
         self._host = host
         self._keepers = keepers
         self._scan = scan
         self._policy = policy
-        self._selection = Selection(policy.keep, policy.remove, scan.aliases)
+        self._kept = kept
+        self._selection = Selection(policy.remove, scan.aliases)
         pieces = {part.id: part for copy in scan.copies for part in copy.parts}
         self._parts = {**pieces, **{part.id: part for part in scan.dependents}}
         self._exempt = {
@@ -97,17 +102,17 @@ class _Judge:
         }
         self._expendable = {part.id for part in scan.dependents if policy.allow_dependents and not self._guard(part)}
         wanted = pieces.keys() - self._exempt.keys()
-        self._doomed = removable(self._parts, wanted, self._expendable)
+        self.doomed = removable(self._parts, wanted, self._expendable)
         self._users: dict[str, set[str]] = {}
         for part in self._parts.values():
             for needed in (needed for choices in part.requires for needed in choices):
                 self._users.setdefault(needed, set()).add(part.id)
 
     def shared(self, going: bool) -> list[_Shared]:
-        return [_shared(part) for id_, part in self._parts.items() if part.network and (id_ in self._doomed) == going]
+        return [_shared(part) for id_, part in self._parts.items() if part.network and (id_ in self.doomed) == going]
 
     def plan(self, movers: Mapping[_Shared, str]) -> PurgePlan:
-        doomed = self._doomed if self._policy.mode == PURGE else set()
+        doomed = self.doomed if self._policy.mode == PURGE else set()
         _refuse_running(self._host, [self._parts[id_] for id_ in sorted(doomed)])
         # What another host moves may still be there when this one is checked.
         going = {id_ for id_ in doomed if movers.get(_shared(self._parts[id_]), self._host) == self._host}
@@ -162,7 +167,7 @@ class _Judge:
 
     def _guard(self, part: Part) -> _Verdict | None:
         """What protects any part, be it of a copy or one that needs a copy."""
-        if self._selection.keeps(part):
+        if part.id in self._kept:
             return KEEP, "it is on the keep list"
         if part.protection:
             return KEEP, f"it is {part.protection}"
@@ -186,10 +191,10 @@ class _Judge:
         return [Decision(action, copy, parts, reason) for (action, reason), parts in groups.items()]
 
     def _verdict(self, copy: Copy, part: Part) -> _Verdict:
-        if part.follows and part.id not in self._doomed and part.id not in self._exempt:
+        if part.follows and part.id not in self.doomed and part.id not in self._exempt:
             return self._verdict(copy, self._parts[part.follows])
-        if part.id in self._doomed:
-            users = self._affected([other.id for other in copy.parts], self._doomed & self._expendable)
+        if part.id in self.doomed:
+            users = self._affected([other.id for other in copy.parts], self.doomed & self._expendable)
             removed = [user.label for user in users if user.owner != "program"]
             broken = [user.label for user in users if user.owner == "program"]
             reasons = [f"reached by {_listing(copy.reached_by)}" if copy.reached_by else "a build could pick it up"]
@@ -197,7 +202,7 @@ class _Judge:
             reasons += [f"{_listing(broken, None)} left without it"] if broken else []
             return PURGE, "; ".join(reasons)
         own = {other.id for other in copy.parts}
-        staying = self._parts.keys() - self._doomed
+        staying = self._parts.keys() - self.doomed
         users = self._affected([part.id], own & staying)
         outsiders = {id_ for inner in (part, *users) for id_ in self._users.get(inner.id, set()) & staying - own}
         needed_by = _listing(self._parts[id_].label for id_ in outsiders)

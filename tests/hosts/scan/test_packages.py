@@ -105,18 +105,20 @@ def test_a_hold_and_a_pin_protect_a_package(host):
 
 def test_links_go_with_their_target_and_never_from_the_chosen_mpi(scan):
     links = {"/usr/lib/x86_64-linux-gnu/libmpi.so.12", "/usr/local/bin/mpirun", "/usr/local/bin/orterun"}
-    assert moved(plan_of(scan, chosen_packages=CHOSEN)) & links == {"/usr/local/bin/orterun"}
-    assert moved(plan_of(scan)) & links == links - {"/usr/local/bin/mpirun"}  # which follows the alternatives
+    assert moved(plan_of(scan, chosen_packages=CHOSEN, allow_dependents=True)) & links == {"/usr/local/bin/orterun"}
+    assert moved(plan_of(scan, allow_dependents=True)) & links == links - {
+        "/usr/local/bin/mpirun"
+    }  # which follows the alternatives
 
 
 def test_the_purge_keeps_what_is_needed_and_a_second_finds_nothing(host):
     plan = host.purge(chosen_packages=CHOSEN)
     assert removed(plan, "rpm") == {"openmpi-devel"}
-    assert removed(plan, "dpkg") >= {"openmpi-bin", "openmpi-common", "mpi-default-dev", "libcaf-openmpi-3"}
+    assert removed(plan, "dpkg") >= {"libopenmpi-dev", "mpi-default-dev", "libcaf-openmpi-3"}
+    assert not removed(plan, "dpkg") & {"libopenmpi3", "openmpi-bin"}  # the rpm's programs load that library
     assert actions(plan, "/opt/conda") == {"keep"}
     assert "libprotobuf.so.32" in plan.needed_sonames
-    host.sh("mosh-server --version; protoc-c --version; apt-get check; ! command -v protoc orterun")
-    assert "HYDRA" in host.sh("/usr/local/bin/mpirun --version")
+    host.sh("mosh-server --version; protoc-c --version; apt-get check; ! command -v protoc")
     assert plan_of(host.scan(), chosen_packages=CHOSEN).removals == []
 
 
@@ -126,4 +128,5 @@ def test_with_its_dependents_everything_but_the_chosen_mpi_goes(host):
     assert removed(plan, "rpm") == {"openmpi", "solver"}
     assert removed(plan, "conda") == {"libprotobuf", "protobuf"}
     assert [copy["packages"] for copy in host.scan()["copies"]] == [["libmpich-dev", "libmpich12", "mpich"]]
+    assert "HYDRA" in host.sh("! command -v orterun && /usr/local/bin/mpirun --version")
     host.sh("apt-get check; test -e /usr/lib/i386-linux-gnu/libprotobuf.so.32")

@@ -84,7 +84,7 @@ def test_pip_records(tmp_path, mounted):
     site = tmp_path / "lib/python3/site-packages"
     for name, installer, record, needs in [
         ("My_MPI-1.0", "pip", '"../../a,b.so",,\r\n../../libmpi.so.12,sha256=x,1\r\n', ""),
-        ("solver-2", "uv", "solver/_core.so,,\nsolver/x.sol,,\n", "Requires-Dist: my.mpi (>=1)\n"),
+        ("solver-2", "uv", "solver/_core.so,,\nsolver/x.mpi,,\nsolver/x.py,,\n", "Requires-Dist: my.mpi (>=1)\n"),
         ("optional-1", "pip", "", "Requires-Dist: my-mpi; extra == 'mpi'\n"),
         ("theirs-1", "conda", "../../theirs.so,,\n", ""),
     ]:
@@ -94,5 +94,5 @@ def test_pip_records(tmp_path, mounted):
     pip = Pip(mounted(), str(site))
     ours = [f"{tmp_path}/lib/a,b.so", f"{tmp_path}/lib/libmpi.so.12"]
     assert pip.owners([*ours, f"{tmp_path}/lib/theirs.so"]) == dict.fromkeys(ours, "my-mpi")
-    assert pip.extensions() == [*ours, f"{site}/solver/_core.so"]
+    assert pip.compiled() == [*ours, f"{site}/solver/_core.so", f"{site}/solver/x.mpi"]
     assert {name: p.requires for name, p in pip.packages().items() if p.requires} == {"solver": (("my-mpi",),)}

@@ -113,7 +113,7 @@ def test_what_goes_only_when_named(found, action):
     [
         *[(p, True) for p in ("/opt/x [1]/ompi", " /opt/x [1]/ ", "/opt/x*", "/opt/*/ompi/lib/libmpi.so*", "*/ompi")],
         *[(p, True) for p in ("/opt/current", "/opt/current/ompi/bin", "/opt/cur*/ompi", "/via/ompi")],
-        *[(p, False) for p in ("", "/opt/x", "/opt/x [1]/ucx", "/opt/current/ucx", "ompi", "the whole folder")],
+        *[(p, False) for p in ("", "/opt/x", "/opt/x [1]/ucx", "/opt/current/ucx", "the whole folder")],
     ],
 )
 def test_the_keep_list(pattern, kept):
