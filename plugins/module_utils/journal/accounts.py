@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 import contextlib
-import filecmp
 import grp
+import itertools
 import os
 import pwd
 from dataclasses import dataclass
-from pathlib import Path
 
 from ..errors import Refusal
-from ..host.accounts import SKELETON, exists
-from . import places
+from ..host.accounts import exists
+from ..phrases import printable
+from . import homes, places
 from .moves import set_aside
 from .steps import Blocked, Step, call
 from .store import Record
+
+_EXAMPLES = 3
 
 
 @dataclass
@@ -42,9 +44,13 @@ class Account(Step):
             call(["useradd", *ids, *login, *home, self.name])
 
     def undo(self, record: Record) -> list[str]:
-        has_own_home = self.makes_home and os.path.isdir(self.home)
-        if has_own_home and not self._home_is_unused():
-            return [f"the user {self.name} stays, since {self.home} holds files of its own"]
+        # Also where another host made the home: the files in it need their owner on each.
+        found = list(itertools.islice(homes.belongings(self.home), _EXAMPLES)) if os.path.isdir(self.home) else []
+        if found and exists(self.name):
+            return [
+                f"the user {self.name} stays, since {self.home} holds files of its own, such as "
+                f"{printable(', '.join(found))}; `userdel --remove {self.name}` deletes both"
+            ]
         try:
             if exists(self.name) and pwd.getpwnam(self.name).pw_uid == self.uid:
                 call(["userdel", self.name])
@@ -52,16 +58,11 @@ class Account(Step):
                 call(["groupdel", self.name])
         except Refusal as refusal:  # it is logged in, say
             raise Blocked(refusal.cause) from None
-        if has_own_home:
+        if self.makes_home and os.path.isdir(self.home) and not found:
             set_aside(record.journal, [places.resolve(self.home)])
-        return []
+        return [f"{self.home} stays, since it holds files of its own"] if found else []
 
     def _has_group(self) -> bool:
         with contextlib.suppress(KeyError):
             return grp.getgrnam(self.name).gr_gid == self.uid
         return False
-
-    def _home_is_unused(self) -> bool:
-        names = [str(path.relative_to(self.home)) for path in Path(self.home).rglob("*") if not path.is_dir()]
-        own = [name for name in names if not name.startswith((".cache/", ".ansible/"))]
-        return filecmp.cmpfiles(self.home, SKELETON, own, shallow=False)[0] == own

@@ -10,7 +10,7 @@ from typing import TypedDict
 from ..phrases import some
 from . import dpkg
 from .steps import Blocked, Step, call
-from .store import Record
+from .store import BLOCKED, Record
 
 
 class Choice(TypedDict):
@@ -49,9 +49,10 @@ class Alternatives(Step):
             call(["update-alternatives", "--install", *main, *followers])
             if choice["selected"] and not any(other["selected"] for other in _choices(choice["group"])):
                 call(["update-alternatives", "--set", choice["group"], choice["path"]])
-        if absent := [choice["path"] for choice in self.choices if choice not in present]:
-            raise Blocked(f"{some(absent)} did not come back")
-        return []
+        absent = some(choice["path"] for choice in self.choices if choice not in present)
+        if absent and any(one.number > record.number and one.state == BLOCKED for one in record.journal.records):
+            raise Blocked(f"{absent} did not come back")
+        return [f"the alternatives no longer offer {absent}, which is gone"] if absent else []
 
 
 def plan(is_leaving: Callable[[str], bool], losing_files: set[str]) -> Alternatives | None:

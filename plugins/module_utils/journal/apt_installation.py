@@ -14,14 +14,13 @@ from urllib.parse import unquote
 from .. import commands, mounts
 from ..errors import Refusal
 from ..phrases import one_line, some
-from . import debs, dpkg, places, transfer
+from . import autoremoval, debs, dpkg, places, transfer
 from .dpkg_removal import remove
 from .moves import Displacement
 from .steps import Blocked, Step, call, failure, is_disk_full
 from .store import Record
 
-_INSTALL = ["apt-get", "install", "--yes", "--no-install-recommends", "--no-remove", "--no-upgrade"]
-_SETTINGS = ["-oDpkg::Options::=--force-confold", "-oDpkg::Use-Pty=false", "-oAPT::Get::AutomaticRemove=false"]
+_INSTALL = ["apt-get", "install", "--yes", "--no-install-recommends", "--no-remove", "--no-upgrade", *dpkg.APT_SETTINGS]
 _SOURCE = re.compile(r"^'(.*)' (\S+) \d+ ", re.MULTILINE)
 _PLANNED = re.compile(r"^Inst ([^\s:]+)\S* (?:\[\S+\] )?\((\S+) .*?\[(\w+)\]\)", re.MULTILINE)
 
@@ -38,6 +37,8 @@ class AptInstallation(Step):
     configured: list[str]  # new packages whose conffiles were there already
     automatic: list[str] = field(default_factory=list)  # known once apt has ended
     source: list[str] = field(default_factory=list)  # apt's options for other sources than the host's
+    # Whether `wanted` are marked as automatic too. Records without this field marked them as manual.
+    is_traceable: bool = False
 
     def describe(self) -> str:
         return f"{some(self.wanted)} ({len(self.versions)} packages in all)"
@@ -48,7 +49,10 @@ class AptInstallation(Step):
     def apply(self, record: Record) -> None:
         for package in dpkg.named(self.upgraded, dpkg.packages()):
             debs.save(package, record.make_slot())
-        call([*_INSTALL, *_SETTINGS, *self.source, *self.wanted], env=dpkg.QUIET)
+        new = [key for key in self.versions if key not in self.upgraded]
+        autoremoval.forbid(new, self.versions)
+        call([*_INSTALL, *self.source, *self.wanted], env=dpkg.QUIET)
+        dpkg.mark("auto", (package.key for package in dpkg.named(new, dpkg.packages())))
         self.automatic = sorted(dpkg.automatic(dpkg.packages()).intersection(self.versions))
         record.save()
 
@@ -57,15 +61,30 @@ class AptInstallation(Step):
         new = {key: known[key] for key in self.versions if key in known and key not in self.upgraded}
         upgrades = [package for package in dpkg.named(self.upgraded, known) if self._is_our_upgrade(package)]
         kept = self._needed(new, known, reverted=upgrades)
-        if reason := self._reason_to_keep(upgrades, known, leaving=set(new) - set(kept)):
+        if reason := self._reason_to_keep(upgrades, known, set(new) - set(kept), record):
             kept, upgrades = self._needed(new, known, reverted=[]), []
         leaving = [package for key, package in new.items() if key not in kept]
         to_keep_settings = [one.key for one in leaving if one.key in self.configured or _has_edited_conffile(one)]
         remove(to_keep_settings, "--force-depends")
         remove([one.key for one in leaving if one.key not in to_keep_settings], "--force-depends", action="--purge")
         self._downgrade(upgrades, record)
-        remarks = [f"{new[key].name} stays installed: {why}" for key, why in kept.items() if why]
-        return remarks + ([reason] if reason else [])
+        autoremoval.allow(self.versions)
+        return [*self._remarks(known, kept, leaving), *filter(None, [reason])]
+
+    def _remarks(self, known: dict[str, dpkg.Package], kept: dict[str, str], left: list[dpkg.Package]) -> list[str]:
+        remarks = [f"{known[key].name} stays installed: {why}" for key, why in kept.items() if why]
+        if others := sorted(known[key].name for key, why in kept.items() if not why):
+            remarks.append(f"what those need stays installed too: {some(others, None)}")
+        for package in dpkg.named(self.upgraded, known):
+            if package.version not in (self.versions[package.key], self.upgraded[package.key]["version"]):
+                remarks += [f"{package.name} stays at {package.version}: it was updated since"] * package.is_configured
+        untraceable = [one.name for one in left if one.has_files and one.key not in self.automatic]
+        if untraceable and not self.is_traceable:
+            remarks.append(
+                f"the release that installed {some(untraceable, None)} left no way to tell whether you asked for them "
+                f"since; if you did, run `apt-get install {' '.join(untraceable)}`"
+            )
+        return remarks
 
     def _is_our_upgrade(self, package: dpkg.Package) -> bool:
         return package.version == self.versions[package.key] or not package.is_configured
@@ -89,13 +108,21 @@ class AptInstallation(Step):
                     names |= found[0].provides
         return kept
 
-    def _reason_to_keep(self, upgrades: list[dpkg.Package], known: dict[str, dpkg.Package], leaving: set[str]) -> str:
+    def _reason_to_keep(
+        self, upgrades: list[dpkg.Package], known: dict[str, dpkg.Package], leaving: set[str], record: Record
+    ) -> str:
+        """The earlier versions come back together, and only if they fit in with what is installed now."""
         earlier = {package.name: self.upgraded[package.key]["version"] for package in upgrades}
-        for package in known.values():
-            if package.has_files and package.key not in leaving and package.name not in earlier:
-                for group in package.needs:
-                    if all(one.name in earlier and not one.allows(earlier[one.name]) for one in group):
-                        return f"the upgrade of {some(sorted(earlier))} stays: {package.name} needs it"
+        staying = [package for package in known.values() if package.has_files and package.key not in leaving]
+        verdict = f"the upgrade of {some(sorted(earlier), None)} stays"
+        for package in (package for package in staying if package.name not in earlier):
+            needs = [group for group in package.needs if all(one.name in earlier for one in group)]
+            clashes = (one.name in earlier and one.allows(earlier[one.name]) for one in package.excludes)
+            if (needs and dpkg.unmet(needs, [], earlier)) or any(clashes):
+                return f"{verdict}: {package.name} needs it"
+        for package in (package for package in upgrades if package.is_configured):
+            if lacking := dpkg.unmet(debs.needs(record.slot, package.key), staying, earlier):
+                return f"{verdict}: the earlier {package.name} needs {lacking[0][0]}, which has been replaced since"
         return ""
 
     def _downgrade(self, upgrades: list[dpkg.Package], record: Record) -> None:
@@ -117,7 +144,7 @@ def plan(names: list[str], source: list[str]) -> AptInstallation:
     known = dpkg.packages()
     dpkg.require_unlocked()
     dpkg.require_sound(known)
-    download = [*_INSTALL, *_SETTINGS, *source, "--download-only", *names]
+    download = [*_INSTALL, *source, "--download-only", *names]
     if commands.run(download, env=dpkg.QUIET).returncode:  # the lists are missing or out of date
         update = commands.run(["apt-get", *source, "update"], env=dpkg.QUIET)
         if (done := commands.run(download, env=dpkg.QUIET)).returncode:
@@ -130,7 +157,7 @@ def plan(names: list[str], source: list[str]) -> AptInstallation:
                 if source
                 else "Check the host's apt sources and network, or install these packages yourself.",
             )
-    planned = _PLANNED.findall(call([*_INSTALL, *_SETTINGS, *source, "--simulate", *names], env=dpkg.QUIET))
+    planned = _PLANNED.findall(call([*_INSTALL, *source, "--simulate", *names], env=dpkg.QUIET))
     versions = {f"{name}:{arch}": version for name, version, arch in planned}
     return AptInstallation(
         names,
@@ -138,6 +165,7 @@ def plan(names: list[str], source: list[str]) -> AptInstallation:
         upgraded={package.key: debs.describe(package) for package in dpkg.named(versions, known)},
         configured=[key for key in versions if key in known and known[key].state == "config-files"],
         source=source,
+        is_traceable=True,
     )
 
 

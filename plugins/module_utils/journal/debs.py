@@ -62,6 +62,12 @@ def archive(slot: str, key: str) -> str:
     return f"{slot}/{key.replace(':', '_')}.deb"
 
 
+def needs(slot: str, key: str) -> list[tuple[dpkg.Relation, ...]]:
+    """Of a saved package."""
+    fields = call(["dpkg-deb", "--show", "--showformat", "${Pre-Depends},${Depends}", archive(slot, key)])
+    return list(dpkg.relations(fields))
+
+
 def save(package: dpkg.Package, slot: str) -> None:
     path = archive(slot, package.key)
     if os.path.exists(path):

@@ -7,7 +7,7 @@ import os
 import re
 import struct
 import subprocess
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from .. import commands
@@ -17,6 +17,7 @@ from .steps import Locked, call
 
 FOLDER = "/var/lib/dpkg"
 QUIET = {"DEBIAN_FRONTEND": "noninteractive", "NEEDRESTART_SUSPEND": "1", "APT_LISTCHANGES_FRONTEND": "none"}
+APT_SETTINGS = ["-oDpkg::Options::=--force-confold", "-oDpkg::Use-Pty=false", "-oAPT::Get::AutomaticRemove=false"]
 
 _FIELDS = (
     "Package",
@@ -27,6 +28,8 @@ _FIELDS = (
     "Provides",
     "Pre-Depends",
     "Depends",
+    "Breaks",
+    "Conflicts",
     "Conffiles",
 )
 _RELATION = re.compile(r"\s*([^\s:(]+)(?::\S+)?\s*(?:\(\s*([<=>]+)\s*([^\s)]+)\s*\))?\s*")
@@ -50,6 +53,9 @@ class Relation:
     operator: str | None
     version: str | None
 
+    def __str__(self) -> str:
+        return f"{self.name} ({self.operator} {self.version})" if self.version else self.name
+
     def allows(self, version: str) -> bool:
         if not (self.operator and self.version):
             return True
@@ -66,6 +72,7 @@ class Package:
     stem: str  # of its files in dpkg's info folder
     provides: frozenset[str]  # its own name too
     needs: tuple[tuple[Relation, ...], ...]  # one of each group
+    excludes: tuple[Relation, ...]  # what it breaks, or conflicts with
     conffiles: dict[str, str]  # the digest of each as it was shipped
 
     @property
@@ -90,7 +97,9 @@ def packages() -> dict[str, Package]:
     template = "".join(f"${{{name}}}\x1f" for name in _FIELDS) + "\x1e"
     found = {}
     for row in call(["dpkg-query", "--show", "--showformat", template]).split("\x1e")[:-1]:
-        name, arch, version, status, multi_arch, provides, early, depends, conffiles, __ = row.split("\x1f")
+        name, arch, version, status, multi_arch, provides, early, depends, breaks, rivals, conffiles, __ = row.split(
+            "\x1f"
+        )
         selection, __, state = status.split()
         shipped = filter(None, map(_CONFFILE.fullmatch, conffiles.split("\n")))
         package = Package(
@@ -100,8 +109,9 @@ def packages() -> dict[str, Package]:
             selection,
             state,
             stem=f"{name}:{arch}" if multi_arch == "same" else name,
-            provides=frozenset([name, *(group[0].name for group in _relations(provides))]),
-            needs=(*_relations(early), *_relations(depends)),
+            provides=frozenset([name, *(group[0].name for group in relations(provides))]),
+            needs=(*relations(early), *relations(depends)),
+            excludes=tuple(group[0] for group in relations(f"{breaks},{rivals}")),
             conffiles={line[1]: line[2] for line in shipped if not line[3]},
         )
         found[package.key] = package
@@ -119,6 +129,20 @@ def named(names: Iterable[str], known: dict[str, Package]) -> list[Package]:
 def providers(group: tuple[Relation, ...], among: Iterable[Package]) -> list[Package]:
     names = {relation.name for relation in group}
     return [package for package in among if package.has_files and not names.isdisjoint(package.provides)]
+
+
+def unmet(
+    needs: Iterable[tuple[Relation, ...]], among: Iterable[Package], versions: Mapping[str, str]
+) -> list[tuple[Relation, ...]]:
+    """The needs that nothing would meet, if the packages that `versions` names were there in those versions."""
+    present = [package for package in among if package.has_files]
+    real = {**{package.name: package.version for package in present}, **versions}
+    virtual = {name for package in present for name in package.provides - {package.name}}
+
+    def is_met(relation: Relation) -> bool:
+        return relation.name in virtual or (relation.name in real and relation.allows(real[relation.name]))
+
+    return [group for group in needs if not any(map(is_met, group))]
 
 
 def listed(package: Package) -> list[str]:
@@ -174,6 +198,6 @@ def require_sound(known: dict[str, Package]) -> None:
         )
 
 
-def _relations(field: str) -> Iterator[tuple[Relation, ...]]:
+def relations(field: str) -> Iterator[tuple[Relation, ...]]:
     for group in filter(str.strip, field.split(",")):
         yield tuple(Relation(*found.groups()) for found in filter(None, map(_RELATION.fullmatch, group.split("|"))))

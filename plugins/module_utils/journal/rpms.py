@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import fcntl
 import os
+import shutil
 import struct
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -68,18 +69,42 @@ class RpmRemoval(moves.Move):
 
     def obstacles(self, record: Record) -> list[str]:
         rivals = [one for one in _headers() if f"{one.name}.{one.arch}" in self.packages.values()]
-        found = [f"{one.label} has been installed since" for one in rivals if one.label not in self.packages]
-        return found or super().obstacles(record)
+        if not (newer := [one.label for one in rivals if one.label not in self.packages]):
+            return super().obstacles(record)
+        if {f"{one.name}.{one.arch}" for one in rivals} == set(self.packages.values()):
+            return []
+        rest = " ".join(sorted(set(self.packages.values()) - {f"{one.name}.{one.arch}" for one in rivals}))
+        return [f"{some(newer)} has been installed since. Run `dnf install {rest}`, and restore again"]
 
     def undo(self, record: Record) -> list[str]:
         if found := self.obstacles(record):
             raise Blocked(some(found))
+        present = installed()
+        if successors := [
+            label for label, name in present.items() if name in self.packages.values() and label not in self.packages
+        ]:
+            held = [record.slot] if os.path.isdir(record.slot) else []
+            where = f"; the saved files are set aside in {moves.set_aside(record.journal, held)}" if held else ""
+            return [f"{some(successors, None)} has been installed since, and stays{where}"]
         super().undo(record)
         for label in sorted(set(self.packages) - {header.label for header in _headers()}):
             with open(f"{record.slot}/{label}.header", "rb") as file:
                 call(["rpmdb", "--importdb"], stdin=os.fsdecode(file.read()))
-        check = commands.run(["rpm", "--verify", "--nofiles", "--noscripts", *self.packages])
-        return [one_line(check.stdout)] if check.returncode else []
+        return self._catch_up()
+
+    def _catch_up(self) -> list[str]:
+        """What they need may have been updated meanwhile. dnf may then update them to match, but nothing else."""
+        names = sorted(self.packages.values())
+        if not _unmet(names):
+            return []
+        if shutil.which("dnf", path=commands.SYSTEM_PATH):
+            commands.run(
+                ["dnf", "upgrade", "--assumeyes", "--nobest", f"--setopt=includepkgs={','.join(names)}", *names]
+            )
+        if unmet := _unmet(names):
+            return [f"{unmet}. To mend that, run `dnf distro-sync {' '.join(names)}`"]
+        updated = [label for label, name in installed().items() if name in names and label not in self.packages]
+        return [f"{some(updated, None)} came from the host's repositories: the saved version no longer fitted"]
 
 
 @dataclass
@@ -92,6 +117,7 @@ class DnfInstallation(Step):
     before: dict[str, str]  # as in `RpmRemoval.packages`
     added: dict[str, str] | None = None  # known once dnf has ended
     source: list[str] = field(default_factory=list)  # dnf's arguments for files in place of its repositories
+    automatic: list[str] = field(default_factory=list)  # what dnf added as a dependency, as name.architecture
 
     def describe(self) -> str:
         return some(self.wanted)
@@ -106,18 +132,25 @@ class DnfInstallation(Step):
         finally:
             self.added = self._added()
             record.save()
+        self.automatic = sorted(set(self.added.values()) - _asked_for())
+        record.save()
 
     def undo(self, record: Record) -> list[str]:
         added, present, earlier = self._added(), installed(), set(self.before.values())
         upgraded = [label for label, name in added.items() if name in earlier]
         leaving = [label for label, name in present.items() if name in added.values() and name not in earlier]
-        remarks = [f"the upgrade to {some(upgraded)} stays"] if upgraded else []
+        remarks = [f"the upgrade to {some(upgraded, None)} stays"] if upgraded else []
+        claimed = _asked_for().intersection(self.automatic) if self.automatic else set()
+        remarks += [
+            f"{one} stays installed: it was asked for by name since" for one in leaving if present[one] in claimed
+        ]
+        leaving = [label for label in leaving if present[label] not in claimed]
         while leaving and (trial := commands.run(["rpm", "--erase", "--test", *leaving])).returncode:
             wants = [line.split()[0] for line in trial.stderr.splitlines() if " is needed by " in line]
             providers = commands.run(["rpm", "--query", "--whatprovides", *wants]).stdout.split() if wants else []
             if not (needed := [label for label in leaving if label in providers]):
                 raise Blocked(one_line(trial.stderr))
-            remarks.append(f"{some(needed)} stays installed: something installed since needs it")
+            remarks.append(f"{some(needed, None)} stays installed: something installed since needs it")
             leaving = [label for label in leaving if label not in needed]
         if leaving:
             call(["rpm", "--erase", *leaving])
@@ -158,6 +191,17 @@ def plan_removal(names: Iterable[str]) -> RpmRemoval | None:
         emptied=[path for path in reversed(real) if transfer.is_folder(path)],
         packages={one.label: f"{one.name}.{one.arch}" for one in targets},
     )
+
+
+def _unmet(names: list[str]) -> str:
+    check = commands.run(["rpm", "--verify", "--nofiles", "--noscripts", *names])
+    return one_line(check.stdout) if check.returncode else ""
+
+
+def _asked_for() -> set[str]:
+    """As name.architecture, the packages that dnf does not hold to be mere dependencies."""
+    query = ["repoquery", "--quiet", "--disablerepo=*", "--userinstalled", "--queryformat", "%{name}.%{arch}\n"]
+    return set(commands.run(["dnf", *query]).stdout.split())
 
 
 def _headers() -> Iterator[Header]:

@@ -98,8 +98,8 @@ def test_what_appeared_since_blocks_the_restore_until_it_is_gone():
     assert status("tinylib") == "installed 1"
     assert not restoration.restore().changed
 
-    sh(f"dpkg --install {deb('tinylib', {}, version='2')}")
-    assert "another tinylib (2) has been installed since" in restoration.restore().problems[0]
+    sh(f"dpkg --install {deb('tinylib', {'/usr/local/lib/libt.so.1': 'other'})}")
+    assert "tinylib has been installed again, with other files" in restoration.restore().problems[0]
 
     sh("rm -r /opt/tinympi; dpkg --remove tinylib")
     restore()

@@ -38,7 +38,31 @@ def test_a_newer_package_is_left_alone():
     switch([removal])
     sh(f"rpm --install {rpm('rlib', {'/opt/rlib/new': ''}, version='2')}")
     with kit.unchanged():
-        assert "rlib-2-1.noarch has been installed since" in restoration.restore().problems[0]
+        (problem,) = restoration.restore().problems
+    assert "rlib-2-1.noarch has been installed since. Run `dnf install rmpi.noarch`" in problem
+    sh(f"rpm --install {rpm('rmpi', {'/opt/rmpi/new': ''}, version='2')}")
+    with kit.unchanged():
+        assert "has been installed since, and stays" in restore().remarks[0]
+
+
+def publish():
+    kit.put("/etc/yum.repos.d/test.repo", "[test]\nname=test\nbaseurl=file:///tmp/rpms\ngpgcheck=0\n")
+    kit.put("/etc/dnf/vars/releasever", "9\n")
+    sh("createrepo_c /tmp/rpms; rpm --initdb; mv /var/lib/dpkg/status /tmp/status")
+
+
+def test_after_an_update_the_matching_version_comes_from_dnf():
+    def release(version):
+        headers = rpm("rdevel", {"/opt/rdevel/file": version}, version, f"Requires: rlib = {version}\n")
+        return rpm("rlib", {"/opt/rlib/lib": version}, version), headers
+
+    sh(f"rpm --install {' '.join(release('1'))}")
+    switch([Removal("rpm", ["rdevel"])])
+    sh(f"rpm --upgrade {release('2')[0]}")
+    release("3")
+    publish()
+    assert restore().remarks[0].startswith("rdevel-2-1.noarch came from the host's repositories")
+    assert sorted(sh("rpm --verify --all; rpm --query --all").split()) == ["rdevel-2-1.noarch", "rlib-2-1.noarch"]
 
 
 def test_a_locked_database_is_refused():
@@ -56,9 +80,7 @@ def test_a_locked_database_is_refused():
 def test_dnf_installs_and_restore_takes_out_what_nothing_else_needs():
     rpm("rneeded", {"/opt/rneeded/file": ""})
     rpm("rtool", {"/opt/rtool/file": ""}, fields="Requires: rneeded\n")
-    kit.put("/etc/yum.repos.d/test.repo", "[test]\nname=test\nbaseurl=file:///tmp/rpms\ngpgcheck=0\n")
-    kit.put("/etc/dnf/vars/releasever", "9\n")
-    sh("createrepo_c /tmp/rpms; rpm --initdb; mv /var/lib/dpkg/status /tmp/status")
+    publish()
 
     assert missing_packages(["rtool"]) == ["rtool"]
     assert prepare(["rtool"], [])
@@ -66,6 +88,11 @@ def test_dnf_installs_and_restore_takes_out_what_nothing_else_needs():
     assert not prepare(["rtool"], [])
     restore()
     assert sh("rpm --query --all; ls /opt") == ""
+
+    prepare(["rtool"], [])
+    sh("dnf mark install rneeded")
+    assert restore().remarks == ["rneeded-1-1.noarch stays installed: it was asked for by name since"]
+    sh("dnf remove --assumeyes rneeded")
 
     prepare(["rtool"], [])
     sh(f"rpm --install {rpm('rlater', {'/opt/rlater/file': ''}, fields='Requires: rneeded' + chr(10))}")
