@@ -76,8 +76,12 @@ class DpkgRemoval(Step):
                 "; ".join(dict.fromkeys(problems.values())), progress=any(key not in problems for key in absent)
             )
         dpkg.mark("auto", self._still_installed([key for key in self.automatic if key in self.returning] + self.pinned))
-        autoremoval.allow(self._purpose())
+        self.release()
         return [self._give_way(package, record) for package in successors]
+
+    def release(self) -> None:
+        """Leaves what the packages need to `apt autoremove` again, once they are back or given up."""
+        autoremoval.allow(self._purpose())
 
     def _bring_back(self, keys: list[str], record: Record) -> dict[str, str]:
         """The saved packages where they fit, and else the host's sources. Returns why each of the rest cannot."""
