@@ -42,10 +42,11 @@ class PackageGraph:
         if installed not in self._parts:
             database = installed.database
             protection = installed.package.protection
-            marks = landmarks.of_package(self._disk, installed.name, self._files(installed), _bounds(database))
             self._parts[installed] = Part(
-                installed.id, installed.name, database.manager, database.root, protection=protection, landmarks=marks
+                installed.id, installed.name, database.manager, database.root, protection=protection
             )
+            if not database.root:  # an environment's many dependents are known well enough by its root
+                self._mark(installed)
         return self._parts[installed]
 
     def close(self) -> list[Part]:
@@ -76,6 +77,7 @@ class PackageGraph:
             members.update(dict.fromkeys(_relatives(list(members))))
         for member in members:
             self._index(member, kind)
+            self._mark(member)
         if kind != PROTOBUF and not is_application:
             self._tie_to_launcher(list(members))
         return Copy(
@@ -95,6 +97,12 @@ class PackageGraph:
         runtime = [member.id for member in members if any(map(_is_for_running, self._files(member)))]
         for part in map(self.part, members):
             part.requires += [[other] for other in runtime if part.libraries and other != part.id]
+
+    def _mark(self, installed: Installed) -> None:
+        part, files = self.part(installed), self._files(installed)
+        part.landmarks = part.landmarks or landmarks.of_package(
+            self._disk, part.name, files, _bounds(installed.database)
+        )
 
     def _files(self, installed: Installed) -> list[str]:
         if installed not in self._listings:
