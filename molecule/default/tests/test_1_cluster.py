@@ -13,6 +13,10 @@ def folders(node):
     return json.loads(node.file("/opt/rankzero/receipt.json").content_string)["folders"]
 
 
+def mpi_home(node):
+    return node.check_output("readlink /opt/rankzero/current") + "/mpi"
+
+
 def on_both(hosts, path, text):
     for host in hosts.values():
         host.check_output("printf %%s %s > %s", text, path)
@@ -32,7 +36,7 @@ def test_the_conflicts_are_gone(node):
 
 def test_every_kind_of_shell_and_a_remote_rank_see_the_same_stack(node):
     own = folders(node)
-    expected = [f"{own['mpi']}/bin/mpicc", f"{own['mpi']}/bin/mpiexec"]
+    expected = [f"{mpi_home(node)}/bin/mpicc", f"{mpi_home(node)}/bin/mpiexec"]
     expected += [f"{own['protobuf']}/bin/protoc", f"{own['python']}/bin/python"]
     clean = "env -i HOME=$HOME PATH=/usr/bin:/bin"
     for shell in ("sh -c", f"{clean} bash -lc", f"{clean} bash -lic", "ssh node2 bash -c %s"):
@@ -45,7 +49,7 @@ def test_every_kind_of_shell_and_a_remote_rank_see_the_same_stack(node):
 
 def test_other_users_get_the_tools_but_keep_their_python(node):
     found = node.check_output("sudo -i bash -c 'command -v mpicc python3'").split()
-    assert found == [f"{folders(node)['mpi']}/bin/mpicc", "/usr/bin/python3"]
+    assert found == [f"{mpi_home(node)}/bin/mpicc", "/usr/bin/python3"]
 
 
 def test_the_job_user_reaches_every_peer_by_name_with_pinned_keys(node):

@@ -127,7 +127,9 @@ def gather(settings: Mapping[str, Any], present: Collection[str], connecting_use
             for entry in sorted(cache.entries(), key=lambda entry: len(entry.soname))
             if entry.soname.startswith(_FAMILIES)
         },
-        "scan": find_copies(present_user, prefix, settings["purge_paths"]).to_dict(),
+        "scan": find_copies(
+            present_user, prefix, settings["purge_paths"], neighbours, settings["purge_keep"]
+        ).to_dict(),
     }
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from ..paths import escape
 from . import operation, transfer
+from .dpkg_removal import DpkgRemoval
 from .store import BLOCKED, FOLDER, Record
 
 EMPTYING = ("nothing", "leftovers", "everything")
@@ -36,10 +37,16 @@ def empty(which: str, *, check_mode: bool = False) -> tuple[list[Item], list[Ite
                 if which == "everything" or (which == "leftovers" and status != "purged"):
                     deleted.append(item)
                     if not read_only:
-                        record.drop()
+                        _give_up(record)
                 else:
                     left.append(item)
     return left, deleted
+
+
+def _give_up(record: Record) -> None:
+    if isinstance(record.step, DpkgRemoval):
+        record.step.release()
+    record.drop()
 
 
 def _status(record: Record) -> str:

@@ -14,7 +14,7 @@ argument_specs:
           and ends. By default purge, or shadow unless the activation is system.
       rankzero_purge_keep:
         type: raw
-        description: Packages and paths that stay. Globs are allowed.
+        description: Packages, software, commands and paths that stay. Globs and ~ are allowed.
         default: []
       rankzero_purge_paths:
         type: raw

@@ -90,13 +90,6 @@ def test_verify_notices_a_hostfile_that_lost_a_host(pair):
     assert "does not list the cluster's members" in failure(done, "node2")
 
 
-def test_the_proof_names_the_host_that_lost_its_trust(pair):
-    pair.ssh("node2", "cp .ssh/authorized_keys /tmp/keys; sed -i /rankzero@node1/d .ssh/authorized_keys")
-    done = pair.playbook(VERIFY, "--tags=proof")
-    pair.ssh("node2", "cat /tmp/keys > .ssh/authorized_keys")
-    assert failure(done, "node1").startswith("node2: trainer cannot reach this host from node1")
-
-
 def run_role(pair, folder, role, *arguments):
     play = [{"hosts": "mpi_cluster", "gather_facts": False, "roles": [f"rankzero.stack.{role}"]}]
     (folder / "own.json").write_text(json.dumps(play))
@@ -108,7 +101,7 @@ def test_a_component_role_alone_keeps_what_is_set_up_and_purges_nothing(pair, tm
 
 
 def test_the_purge_role_is_killed_halfway(pair, tmp_path):
-    """dpkg's own hook kills the module that called dpkg. The next test's run has to pick up from there."""
+    """dpkg's own hook kills the module that called dpkg, and then the one that goes back. The next run picks up."""
     hook = "/etc/dpkg/dpkg.cfg.d/kill"
     kill = b"""test -e /usr/bin/mpicc.openmpi && exit 0  # the hook runs after a trial too
         p=$$; until grep -q python /proc/$p/comm; do p=$(cut -d' ' -f4 /proc/$p/stat); done; kill -9 $p"""

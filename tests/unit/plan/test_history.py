@@ -3,6 +3,7 @@
 import pytest
 
 from plugins.module_utils.errors import Refusal
+from plugins.plugin_utils.cluster import activation
 from plugins.plugin_utils.planning import history, recall
 from tests.unit.plan.hosts import DEBIAN, after, contents, facts
 
@@ -71,11 +72,33 @@ def test_members_refuses_a_host_without_the_stack_or_with_another_mpi(make):
         recalled([run(make)[0], run(make, mpich_source="distribution")[1]], False)
 
 
-def test_a_trial_needs_an_active_stack_and_leaves_it_active(make):
-    with pytest.raises(Refusal, match="node1: An upgrade cannot be tried"):
-        run(make, switch=False)
+def test_a_trial_touches_nothing_of_the_active_stack(make):
+    made = make(facts(1), facts(2), switch=False)
+    entries = activation.trial_entries(made["hosts"]["node1"], made["members"], False)
+    outside = [(each["kind"], each["path"]) for each in entries if not each["path"].startswith("/opt/rankzero/trial/")]
+    assert outside == [
+        ("block", "/etc/hosts"),
+        ("file", "/etc/security/limits.d/zz-rankzero_opt_rankzero_trial.conf"),
+        ("directory", "/home/ann/.ssh"),
+        ("block", "/home/ann/.ssh/config"),
+        ("block", "/home/ann/.ssh/authorized_keys"),
+    ]
+
+
+def test_a_limited_rollback_may_only_bring_hosts_back_to_the_others(make):
+    def without_itself(receipt):
+        return {**receipt, "members": receipt["members"][1:]}
+
     old = run(make)
-    assert run(make, old, switch=False, **NEWER) == old
+    ahead = after(make(facts(1, receipt=without_itself(old[0])), group=NAMES, **NEWER))
+    assert after(recalled([without_itself(ahead)], True))["generation"] == old[0]["generation"]
+    with pytest.raises(Refusal, match="node2: It cannot be left out of this rollback"):
+        recalled([without_itself(run(make, old, **NEWER)[0])], True)
+
+
+def test_a_new_host_that_is_on_the_earlier_generation_stays_there(make):
+    old = run(make)
+    assert [each["generation"] for each in rollback([run(make, old, **NEWER)[0], old[1]])] == [old[0]["generation"]] * 2
 
 
 def test_an_image_has_no_identity(make):

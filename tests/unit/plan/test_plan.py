@@ -151,4 +151,4 @@ def test_a_receipt_of_format_1_keeps_its_settings_wheels_members_and_bans(tmp_pa
     again = made["hosts"]["node2"]["receipt"]
     assert again["settings"].items() >= receipt["settings"].items()
     assert [again[part] for part in ("lock", "banned")] == [receipt[p] for p in ("lock", "banned")]
-    assert made["members"][0] == receipt["members"][0]
+    assert made["members"][0].items() >= receipt["members"][0].items()

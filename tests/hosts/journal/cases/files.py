@@ -307,9 +307,9 @@ def test_a_newer_or_damaged_journal_is_refused():
     switch([unowned(put("/opt/file"))])
     header = STATE / "journal.json"
     current = header.read_text()
-    header.write_text(json.dumps({"format": 2}))
+    header.write_text(json.dumps({"format": 3}))
     for operation in (restore, switch, pending, lambda: holdings.empty("everything")):
-        with refused("has format 2"):
+        with refused("has format 3"):
             operation()
     header.write_text(current)
     next(STATE.glob("journal/*.done")).write_text("{")
