@@ -128,7 +128,7 @@ def gather(settings: Mapping[str, Any], present: Collection[str], connecting_use
             if entry.soname.startswith(_FAMILIES)
         },
         "scan": find_copies(
-            present_user, prefix, settings["purge_paths"], neighbours, settings["purge_keep"]
+            present_user, prefix, settings["purge_paths"], neighbours, keep=settings["purge_keep"]
         ).to_dict(),
     }
 
