@@ -11,6 +11,8 @@ from ..cluster.environment import HEADER
 from .stack import Stack
 
 CURRENT = "RANKZERO_CURRENT"  # the link to the generation; a trial has its own
+# Unless it is isolated, Open MPI 4 starts a daemon to print for it, which loses the message now and then.
+_FOR_OPEN_MPI = "OMPI_MCA_pml=started-by-mpich OMPI_MCA_ess_singleton_isolated=1"
 # Open MPI prints this when it cannot find the component that OMPI_MCA_pml names.
 _OPEN_MPI_HELP = """\
 [find-available:not-valid]
@@ -35,7 +37,7 @@ def files(stack: Stack, generation: str, mixed: bool) -> dict[str, str]:
         names.append("mpiexec.hydra")
     found = {}
     if stack.mpi.family == "mpich":
-        guard, options = f"export OMPI_MCA_pml=started-by-mpich OPAL_PKGDATADIR={generation}/help", ""
+        guard, options = f"export {_FOR_OPEN_MPI} OPAL_PKGDATADIR={generation}/help", ""
         found["help/help-mca-base.txt"] = _OPEN_MPI_HELP
         for file, topics in _OPEN_MPI_ECHOES.items():
             found[f"help/{file}"] = "".join(
