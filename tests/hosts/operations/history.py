@@ -46,6 +46,7 @@ class History:
         before = {name: manifest.take(self.fleet, name) for name in NAMES}
         workplace.only(self.fleet, *self.inventory)
         try:
+            self._check()
             for step in ["site", *self.chance.choices(list(_STEPS), list(_STEPS.values()), k=steps - 1)]:
                 self.log.append(step)
                 getattr(self, step)()

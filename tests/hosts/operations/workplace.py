@@ -64,6 +64,8 @@ def start(fleet_of, *programs, **variables):
     fleet = fleet_of([image] * len(programs), variables={**VARIABLES, **variables})
     for number, mpi in enumerate(programs, 1):
         fleet.root(f"node{number}", "cp -r ~trainer/.ssh ~bob/; chown -R bob: ~bob/.ssh")
+        if mpi == "packaged":  # the stray one's launcher would come first, and cannot start that
+            fleet.root(f"node{number}", "rm /etc/profile.d/mpi.sh")
         if mpi:
             build = f"mkdir ~carol/bin; {_COMPILERS[mpi]} /srv/solver.c -o {SOLVER}; chown -R carol: ~carol"
             fleet.root(f"node{number}", f"{build}; chmod 755 ~carol")
