@@ -162,9 +162,7 @@ def _step(entry: Entry, owner: str) -> Wanted:
     account = _account(entry)
     if entry.kind == "block":
         user = account.pw_uid or places.steward(entry.path)
-        with places.acting_as(user):
-            absent = not os.path.exists(entry.path)
-        return Edit(entry.path, entry.position, entry.content, entry.mode, user, absent, owner)
+        return Edit(entry.path, entry.position, entry.content, entry.mode, user, absent=False, owner=owner)
     path = places.resolve(entry.path)
     if entry.kind == "directory":
         return Folder(path, entry.mode | (entry.mode & 0o444) >> 2, account.pw_uid, account.pw_gid)
@@ -191,6 +189,8 @@ def _parent(folder: str, entry: Entry) -> Folder:
 
 def _compare(journal: Journal, step: Wanted, record: Record | None) -> Change | None:
     if isinstance(step, Edit):
+        with places.acting_as(step.user):
+            step = replace(step, absent=not os.path.exists(step.path))
         before, after = step.preview(journal.host or "this-host")
         # In a shared home, another host may have written it already.
         is_recorded = record is not None and vars(record.step)["content"] == step.content
