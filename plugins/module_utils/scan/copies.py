@@ -53,7 +53,7 @@ def find_copies(
 
     holders = {**{path: part for copy in copies for part in copy.parts for path in part.paths}, **graph.binaries}
     _add_links(disk, copies, holders, {link: real for link, real in seen.links.items() if link not in owners})
-    programs = Needs(disk, places, copies, holders).record(registry, graph)
+    programs = Needs(disk, places, copies, holders, pwd.getpwnam(user).pw_uid).record(registry, graph)
     pieces = {part.id: part for copy in copies for part in copy.parts}
     dependents = [part for part in (*graph.close(), *programs) if part.id not in pieces]
 

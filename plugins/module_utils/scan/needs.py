@@ -20,9 +20,12 @@ from .sightings import prefix_of
 
 
 class Needs:
-    """`holders` maps the files and folders of the copies to their parts."""
+    """`holders` maps the files and folders of the copies to their parts. `user_id` is the job user's."""
 
-    def __init__(self, disk: Disk, places: Places, copies: Sequence[Copy], holders: Mapping[str, Part]) -> None:
+    def __init__(
+        self, disk: Disk, places: Places, copies: Sequence[Copy], holders: Mapping[str, Part], user_id: int
+    ) -> None:
+        self._user_id = user_id
         self._disk = disk
         self._places = places
         self._holders = holders
@@ -96,22 +99,30 @@ class Needs:
                 yield real
 
     def _providers(self, path: str, described: elf.Elf, home: str, names: set[str]) -> set[str]:
-        providers = set()
+        providers, searches = set(), self._search_paths(path, home)
         for name in names:
-            loaded = {self._trace(path, described, search).get(name) for search in self._search_paths(home)} - {None}
+            loaded = {self._trace(path, described, search).get(name) for search in searches} - {None}
             if loaded:
                 providers |= {part.id for file in loaded if (part := holder_of(str(file), self._holders))}
             else:  # a job script may supply the folder, so any copy outside another environment could be the one
                 providers |= {part.id for part in self._offers[name] if not part.root or prefix_of(part.root) == home}
         return providers
 
-    def _search_paths(self, home: str) -> set[str]:
+    def _search_paths(self, path: str, home: str) -> set[str]:
         """A Python extension also gets what its interpreter finds in the environment's own folder."""
         own = [f"{home}/lib"] if home and home not in ("/", "/usr", "/usr/local") else []
         sessions = [variables.get("LD_LIBRARY_PATH", "") for variables in self._places.environments] or [""]
+        # An MPI that the stack puts first today may be gone tomorrow, and then the program needs its own again.
+        sessions += [self._without_our_packages(session) for session in sessions]
+        if os.stat(path).st_uid != self._user_id:  # other people do not have the job user's variables
+            sessions.append("")
         if self._disk.folder(f"{home}/conda-meta"):  # that interpreter's RPATH comes first
             return {self._reachable([*own, *session.split(":")]) for session in sessions}
         return {self._reachable([*session.split(":"), *own]) for session in sessions}
+
+    def _without_our_packages(self, search: str) -> str:
+        packages = f"{self._places.own_prefix}/pkgs"
+        return ":".join(folder for folder in search.split(":") if not within(folder, packages))
 
     def _reachable(self, folders: list[str]) -> str:
         return ":".join(filter(self._disk.folder, folders))

@@ -53,7 +53,7 @@ class History:
                 self._check()
             self._end(before)
         finally:
-            print(*self.log, sep="\n")
+            print(*self.log, sep="\n", flush=True)
 
     # The steps
 

@@ -48,6 +48,22 @@ def host(started):
     return started
 
 
+@pytest.mark.parametrize(
+    ("owner", "in_front"), [("nobody", "/srv/private/lib"), ("trainer", "/opt/rankzero/pkgs/openmpi-1/lib")]
+)
+def test_a_program_keeps_its_copy_although_the_job_users_shell_has_another_in_front(host, owner, in_front):
+    """Other users do not have that shell, and the stack's MPI is in front only until the next one.
+
+    An empty library stands in for the other MPI.
+    """
+    host.sh(f"""
+        install -D -o {owner} /srv/parts/job /opt/solver/bin/job
+        mkdir -p {in_front}; gcc -shared -x c /dev/null -Wl,-soname,libmpi.so.40 -o {in_front}/libmpi.so.40
+        sed -i '1i export LD_LIBRARY_PATH={in_front}' /home/trainer/.bashrc
+    """)
+    assert actions(plan_of(host.scan()), "/usr/local/mpi") == {"keep"}
+
+
 def test_a_folder_moves_whole_only_if_it_holds_nothing_else(host):
     host.sh("""
         for name in openmpi mpich protobuf; do cp -a /srv/parts/$name /opt/$name-x; rm -r /opt/$name-x/conda-meta; done
