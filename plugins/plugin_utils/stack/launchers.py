@@ -27,6 +27,18 @@ _OPEN_MPI_ECHOES = {
 }
 # MPICH prints this as the name of a host that it cannot find. That is no valid name, so it is not looked up.
 _FOR_MPICH = "[this is an MPICH program under the Open MPI of rankzero.stack. Use its own mpiexec or rebuild it]:1"
+# A program of another Open MPI gets a whole world, but may then trip over this one's plugins without saying why.
+_NAME_OTHER_LIBRARY = """\
+for word; do
+    program=$(command -v -- "$word") || continue
+    loaded=$(LD_LIBRARY_PATH={home}/lib:${{LD_LIBRARY_PATH:-/lib}} ldd "$program" 2>/dev/null)
+    library=$(echo "$loaded" | sed -En 's/^\\s*libmpi(ch)?\\.so\\S* => (\\S+) .*/\\2/p')
+    if [ -e "$library" ] && ! [ "$library" -ef {home}/lib/{soname} ]; then
+        echo "$program is linked to $library, not to the Open MPI of rankzero.stack." \\
+            "If it fails, start it with its own launcher or rebuild it." >&2
+    fi
+done
+"""
 
 
 def files(stack: Stack, generation: str, mixed: bool) -> dict[str, str]:
@@ -44,7 +56,8 @@ def files(stack: Stack, generation: str, mixed: bool) -> dict[str, str]:
                 f"[{topic}]\nOpen MPI cannot run under MPICH's mpiexec.\n" for topic in topics
             )
     else:
-        guard, options = f"export PMI_PORT='{_FOR_MPICH}'", " -x PMI_PORT"
+        guard = _NAME_OTHER_LIBRARY.format(home=home, soname=stack.mpi.soname) + f"export PMI_PORT='{_FOR_MPICH}'"
+        options = " -x PMI_PORT"
     for name in names:
         found[f"mpi/bin/{name}"] = f'#!/bin/sh\n{HEADER}{guard}\nexec {home}/bin/{name}{options} "$@"\n'
     return found

@@ -158,7 +158,7 @@ class History:
         for host in WITH_SOLVER:
             assert workplace.carols_ranks(self.fleet, host) == RIGHT, host
             status, output = workplace.login(self.fleet, host, "trainer", f"mpiexec -n 2 {SOLVER}")
-            is_refused = status != 0 and "linked to Open MPI" in output and not workplace.ranks(output)
+            is_refused = status != 0 and " is linked to " in output and not workplace.ranks(output)
             assert is_refused or workplace.ranks(output) == RIGHT, output
         for host, __, text in self.files:
             self.fleet.root(host, f"grep -rqsF --include='mine-*' '{text}' /opt /srv /var/lib/rankzero")

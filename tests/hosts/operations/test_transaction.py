@@ -146,6 +146,20 @@ def test_a_host_that_misses_the_verdict_keeps_its_switch_as_the_others_did(fleet
     assert active(fleet) == was
 
 
+@pytest.mark.long
+def test_under_open_mpi_a_program_of_another_mpi_fails_with_the_cause(fleet):
+    proven(fleet.playbook(SITE, *variables(**release(1))))
+    status, output = workplace.login(fleet, "node2", "trainer", f"mpiexec -n 2 {SOLVER}")
+    assert (status != 0, f"{SOLVER} is linked to /usr/lib/" in output) == (True, True), output
+    debian = "apt-get download libmpich12 libmpich-dev && for each in *.deb; do dpkg-deb --extract $each .; done"
+    build = "lib=$(echo $PWD/usr/lib/*-gnu); gcc /srv/solver.c -o solver -I usr/include/*/mpich $lib/libmpich.so.12"
+    build += " -Wl,-rpath,$lib"
+    fleet.root("node2", f"mkdir /tmp/mpich; cd /tmp/mpich; {debian}; {build}")
+    status, output = workplace.login(fleet, "node2", "trainer", "mpiexec -n 2 sh -c 'exec /tmp/mpich/solver'")
+    assert (status != 0, workplace.ranks(output)) == (True, []), output
+    assert "this is an MPICH program under the Open MPI of rankzero.stack" in output
+
+
 def test_restore_undoes_it_all_and_says_what_it_left(fleet, before):
     done = fleet.playbook(RESTORE)
     assert changes(done) > 0
