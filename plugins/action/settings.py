@@ -50,8 +50,10 @@ class ActionModule(Action):
         try:
             user = self.last_line("id -un", as_root=False)
         except AnsibleConnectionFailure as error:
+            if may_be_lost:
+                return {"lost": True}
             self._check_port()
-            return {"lost": True} if may_be_lost else {"unreachable": True, "msg": str(self.unreachable(error))}
+            return {"unreachable": True, "msg": str(self.unreachable(error))}
         active = self._receipt(settings.complete(given)["prefix"])
         is_newcomer = not (active or given.get("user"))
         if active:

@@ -7,11 +7,13 @@ import grp
 import os
 import pwd
 import re
+from pathlib import Path
 from typing import Any
 
 from ..errors import Refusal
 
 SKELETON = "/etc/skel"
+_SOURCED = re.compile(r"(?m)^# >>> rankzero .*\nif \[ -r (/\S+)/env\.sh \]")
 
 
 def exists(user: str) -> bool:
@@ -41,6 +43,15 @@ def describe(user: str, may_create: bool, edits_shells: bool) -> dict[str, Any]:
             f"Run `chsh -s /bin/bash {user}`, name another rankzero_user, or set rankzero_activation to module.",
         )
     return {"name": user, "uid": account.pw_uid, "home": home, "shell": shell, "profile": _profile(home)}
+
+
+def stacks_in_shells(home: str) -> list[str]:
+    """The prefixes that our blocks in the user's start-up files source. Root and the user keep separate journals."""
+    found = []
+    for file in (Path(home, name) for name in (".bashrc", ".zshenv")):
+        with contextlib.suppress(OSError):  # a file server may distrust root
+            found += _SOURCED.findall(os.fsdecode(file.read_bytes())) if file.is_file() else []
+    return sorted(set(found))
 
 
 def _describe_new(user: str, may_create: bool) -> dict[str, Any]:

@@ -82,7 +82,7 @@ def gather(settings: Mapping[str, Any], present: Collection[str], connecting_use
     # An environment has gigabytes. verify reads those, and the proof uses them.
     packages = glob.glob(f"{prefix}/pkgs/*")
     whole = [tree for tree in packages if not trees.damage(tree, by_content=not trees.is_environment(tree))]
-    neighbours = stacks.beside(prefix)
+    other_stacks = _other_stacks(prefix, account)
     places = {
         "prefix": prefix,
         "builds": job.folder(prefix),
@@ -119,7 +119,7 @@ def gather(settings: Mapping[str, Any], present: Collection[str], connecting_use
         "installed": whole,
         "without_digests": [tree for tree in whole if not trees.is_environment(tree) and not trees.has_digests(tree)],
         "generations": [tree for tree in glob.glob(f"{prefix}/generations/*") if not trees.damage(tree, True)],
-        "other_stacks": [_other_stack(other) for other in neighbours],
+        "other_stacks": list(other_stacks.values()),
         "building": job.known(prefix),
         "cached": {
             escape(os.path.realpath(entry.path)): entry.soname
@@ -128,15 +128,22 @@ def gather(settings: Mapping[str, Any], present: Collection[str], connecting_use
             if entry.soname.startswith(_FAMILIES)
         },
         "scan": find_copies(
-            present_user, prefix, settings["purge_paths"], neighbours, keep=settings["purge_keep"]
+            present_user, prefix, settings["purge_paths"], list(other_stacks), keep=settings["purge_keep"]
         ).to_dict(),
     }
 
 
-def _other_stack(prefix: str) -> dict[str, str]:
-    """One that is not active claims no shell."""
-    active = receipt.read(prefix) or {"user": "", "settings": {"activation": "module"}}
-    return {"prefix": prefix, "user": active["user"], "activation": active["settings"]["activation"]}
+def _other_stacks(prefix: str, account: Mapping[str, Any]) -> dict[str, dict[str, str]]:
+    """By prefix: whose shells each has."""
+    found = {
+        other: {"prefix": other, "user": account["name"], "activation": "user"}
+        for other in accounts.stacks_in_shells(account["home"])
+        if other != prefix
+    }
+    for other in stacks.beside(prefix):
+        active = receipt.read(other) or {"user": "", "settings": {"activation": "module"}}  # its first run failed
+        found[other] = {"prefix": other, "user": active["user"], "activation": active["settings"]["activation"]}
+    return found
 
 
 def _instructions() -> list[str]:

@@ -16,15 +16,18 @@ pytestmark = pytest.mark.long
 SITE, VERIFY = "rankzero.stack.site", "rankzero.stack.verify"
 
 
-def test_slots_come_from_gpus_and_a_busy_host_gets_no_rank(fleet_of, equipped):
+def test_slots_come_from_gpus_and_a_busy_host_holds_back_the_switch(fleet_of, equipped):
     fleet = fleet_of([equipped] * 2, variables={"rankzero_components": []})
     gpus.pretend(fleet, "node1", "A100", "A100", "A100", held=2)
     gpus.pretend(fleet, "node2", "A100")
     done = fleet.playbook(SITE)
-    assert fleet.root("node1", "cat /opt/rankzero/hostfile") == "node1:3\nnode2:1"
+    assert "Nothing was purged or activated." in done.stdout
+    fleet.root("node2", "test ! -e /opt/rankzero/current")
     assert "C allreduce: 1 rank on 1 host" in done.stdout
     assert "Result: partial. Busy, and not proven: node1." in done.stdout
     assert "on node1, process 4242 (python) holds GPU 2" in failure(done, "node1")
+    assert changes(fleet.playbook(SITE, "--skip-tags=proof")) > 0
+    assert fleet.root("node1", "cat /opt/rankzero/hostfile") == "node1:3\nnode2:1"
     gpus.pretend(fleet, "node1", "A100", "A100", "A100")
     assert "Result: proven on CPUs only." in fleet.playbook(VERIFY).stdout
 

@@ -39,6 +39,18 @@ def test_module_needs_no_root_and_writes_a_shared_prefix_once(fleet_of, equipped
     assert [path for path in changed_paths(fleet, "node2", before) if "/.local" not in path] == []
 
 
+def test_one_user_has_two_stacks_without_root(fleet_of, equipped):
+    fleet = fleet_of([equipped] * 2, variables={"rankzero_components": [], "rankzero_activation": "module"})
+    first, second = (variables(prefix=f"/home/trainer/{name}") for name in ("first", "second"))
+    for name in NAMES:
+        fleet.root(name, "rm /usr/bin/sudo")
+    proven(fleet.playbook(SITE, *first))
+    proven(fleet.playbook(SITE, *second))
+    assert changes(fleet.playbook(RESTORE, *second)) > 0
+    fleet.root("node1", "test ! -e /home/trainer/second")
+    proven(fleet.playbook("rankzero.stack.verify", *first))
+
+
 def test_user_changes_nothing_for_anyone_else(fleet_of):
     fleet = fleet_of([images.polluted()] * 2, variables={"rankzero_components": [], "rankzero_activation": "user"})
     # A stale cache, which a careless ldconfig would change.

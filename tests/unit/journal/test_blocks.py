@@ -1,3 +1,4 @@
+import itertools
 import random
 import subprocess
 
@@ -87,3 +88,15 @@ def test_markers_that_do_not_pair_up_are_damage(lines):
     whole = insert(b"", "end").splitlines(keepends=True)
     with pytest.raises(blocks.Damaged):
         blocks.find(b"".join(whole[number] for number in lines), "end")
+
+
+@pytest.mark.parametrize("text", [b"", b"mine", b"mine\n"])
+@pytest.mark.parametrize("order", list(itertools.permutations(["end", "end /opt/a", "end /opt/a trial"])))
+def test_the_blocks_of_several_owners_go_in_any_order(text, order):
+    edited = text
+    for name in sorted(order):
+        edited = blocks.insert(edited, name, name.encode(), "host", created=False)
+    for name in order:
+        assert blocks.find(edited, name).body == f"{name}\n".encode()
+        edited = blocks.withdraw(edited, blocks.find(edited, name), "host")
+    assert edited == text

@@ -1,5 +1,6 @@
 """Accounts, limits, shared prefixes and the network's variables, on facts given as input."""
 
+import contextlib
 import subprocess
 
 import pytest
@@ -124,3 +125,26 @@ def test_a_script_keeps_text_as_text_and_the_users_own_settings():
     command = ["sh", "-uc", f'{script}{script}printf "%s\\n" "$LIST" "$VALUE" "$OWN" "$UNSET"']
     found = subprocess.check_output(command, env={"LIST": "/p/old::/usr", "OWN": "mine"}, text=True)
     assert found.splitlines() == [f"{odd}:/p/new:/usr", odd, "mine", odd]
+
+
+def test_a_name_that_leads_elsewhere_on_some_member_is_not_used(make):
+    made = make(facts(1), facts(2, own_names=["node1"]))
+    assert contents(made)["/opt/rankzero/hostfile"] == "10.0.0.1:2\nnode2:2\n"
+    assert "Host 10.0.0.1\n" in contents(made)["/opt/rankzero/ssh/config"]
+    assert contents(made)["/etc/hosts"] == "10.0.0.2 node2\n"
+
+
+@pytest.mark.parametrize(
+    ("other", "given", "cause"),
+    [
+        (("/opt/other", "bob", "system"), {}, "has the whole system"),
+        (("/opt/other", "ann", "system"), {"activation": "user"}, "has the shells of ann"),
+        (("/opt/rankzero/inner", "bob", "module"), {}, "inside it, or around it"),
+        (("/opt/other", "bob", "user"), {}, None),
+        (("/opt/other", "ann", "system"), {"activation": "module"}, None),
+    ],
+)
+def test_which_stacks_can_share_a_host(make, other, given, cause):
+    host = facts(1, missing_packages=[], other_stacks=[dict(zip(("prefix", "user", "activation"), other))])
+    with pytest.raises(Refusal, match=cause) if cause else contextlib.nullcontext():
+        assert make(host, **given)["hosts"]
