@@ -25,7 +25,9 @@ kill -9 $(grep -lx sshd /proc/[0-9]*/comm | cut -d/ -f3)' </dev/null >/dev/null 
 
 @pytest.fixture(scope="module")
 def fleet(fleet_of):
-    return workplace.start(fleet_of, "stray", "packaged")
+    started = workplace.start(fleet_of, "stray", "packaged")
+    started.root("node2", "apt-get install --yes --no-install-recommends python3-mpi4py")
+    return started
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -104,6 +106,17 @@ def test_the_stacks_launcher_never_starts_worlds_of_one(fleet, host, launcher):
     status, output = workplace.login(fleet, host, "trainer", f"{launcher} -n 2 {SOLVER}")
     assert (status != 0, workplace.ranks(output)) == (True, []), output
     assert "This program is linked to Open MPI, but was started by MPICH's mpiexec" in output
+
+
+def test_the_same_holds_for_debians_mpi4py(fleet):
+    script = "from mpi4py.MPI import COMM_WORLD as world; print(f'rank {world.rank} of {world.size}')"
+    command = f'mpirun -n 2 /usr/bin/python3 -c "{script}"'
+    assert (
+        workplace.ranks(workplace.login(fleet, "node2", "carol", command.replace("-n", "--oversubscribe -n"))[1])
+        == RIGHT
+    )
+    status, output = workplace.login(fleet, "node2", "trainer", command)
+    assert (status != 0, workplace.ranks(output), "linked to Open MPI" in output) == (True, [], True), output
 
 
 def test_a_failed_upgrade_leaves_the_job_user_the_key_and_the_cluster(fleet):
