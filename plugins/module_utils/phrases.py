@@ -27,4 +27,4 @@ def speed(bytes_per_second: float) -> str:
 
 def size(count: int) -> str:
     """Of a number of bytes."""
-    return f"{count / 1e9:.1f} GB" if count >= 1e9 else f"{count / 1e6:.1f} MB"
+    return f"{count / 1e9:.1f} GB" if count >= 1e9 else f"{max(count / 1e6, 0.1):.1f} MB"

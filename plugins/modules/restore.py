@@ -82,7 +82,7 @@ def _restore(check_mode: bool, prefix: str) -> dict[str, Any]:
     texts = {
         "restored": outcome.undone["purge"],
         "removed": outcome.undone["activation"] + outcome.undone["preparation"],
-        "remarks": outcome.remarks,
+        "remarks": outcome.remarks + outcome.left,
         "problems": outcome.problems,
         "summary": outcome.summary(check_mode),
         "complaint": outcome.complaint(check_mode),

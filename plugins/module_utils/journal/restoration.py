@@ -20,6 +20,7 @@ class Outcome:
     changed: bool = False
     undone: dict[str, list[str]] = field(default_factory=lambda: {role: [] for role in _ROLES})
     remarks: list[str] = field(default_factory=list)
+    left: list[str] = field(default_factory=list)  # what still takes space, and how to free it
     problems: list[str] = field(default_factory=list)
 
     def summary(self, check_mode: bool) -> list[str]:
@@ -31,7 +32,7 @@ class Outcome:
             *(f"{out} {what}" for what in self.undone["preparation"]),
         ]
         lines = lines or ["Nothing was undone." if self.problems else "There is nothing to undo."]
-        return [*lines, *(f"Note: {remark}" for remark in self.remarks)]
+        return [*lines, *(f"Note: {remark}" for remark in (*self.remarks, *self.left))]
 
     def complaint(self, check_mode: bool) -> str:
         lines = [
@@ -65,7 +66,7 @@ def restore(prefix: str = "", *, check_mode: bool = False) -> Outcome:
             transaction.forget(journal)
             linker.restore_cache(journal)
             journal.settle()
-        outcome.remarks += _what_is_left(journal)
+        outcome.left = _what_is_left(journal)
     return outcome
 
 
