@@ -29,8 +29,16 @@ def build(library: Path, scratch: Path, torch: Torch, mpi: Mpi) -> None:
         "format": RECORD_FORMAT,
         "torch": {"version": torch.version, "commit": torch.commit, "cxx11_abi": torch.cxx11_abi},
         "mpicc": mpi.mpicc,
+        "mpi_family": _family(cxx, mpi),
     }
     library.with_name("build.json").write_text(json.dumps(record, indent=2) + "\n")
+
+
+def _family(cxx: list[str], mpi: Mpi) -> str:
+    """Which launchers the MPI works with has to be known at run time without loading it."""
+    command = [*cxx, *mpi.compile_flags, *_words("CXXFLAGS"), "-E", "-dM", "-xc", "-include", "mpi.h", os.devnull]
+    macros = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    return "openmpi" if "#define OPEN_MPI " in macros else "mpich"
 
 
 def _units() -> list[Path]:

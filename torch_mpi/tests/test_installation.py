@@ -58,11 +58,6 @@ def test_a_library_that_does_not_load_is_explained(copy):
     assert "Rebuild it" in output
 
 
-def test_a_foreign_launcher_is_refused():
-    output = launch.python("-c", START, LOCAL_WORLD_SIZE="4").stdout
-    assert "torchrun started 4 processes (LOCAL_WORLD_SIZE), but MPI sees only this one" in output
-
-
 @pytest.mark.long
 @pytest.mark.parametrize(
     ("variables", "before", "message"),

@@ -29,7 +29,7 @@ class Backend final : public c10d::Backend {
   WorkPtr endCoalescing() override;
   // These override virtual functions in the releases that have them.
   void setTimeout(std::chrono::milliseconds timeout) { timeout_ = timeout; }
-  void abort() { engine_.failGroup(*group_, "the group was aborted"); }
+  void abort() { engine_.abortGroup(*group_); }
 
   // reducing.cpp
   WorkPtr allreduce(Tensors& tensors, const c10d::AllreduceOptions& options) override;
@@ -69,9 +69,11 @@ class Backend final : public c10d::Backend {
 
   template <typename CallOptions>
   WorkPtr collective(c10d::OpType type, const char* name, const CallOptions& options, const Tensors& results,
-                     const Tensors& inputs, Plan plan) {
+                     const Tensors& inputs, const Terms& terms, Plan plan,
+                     std::optional<at::Device> device = std::nullopt) {
     const auto timeout = options.timeout == c10d::kUnsetTimeout ? timeout_.load() : options.timeout;
-    const WorkPtr work = submit({type, name, Operation::Kind::Collective, timeout, results, std::move(plan)}, inputs);
+    const WorkPtr work =
+        submit({type, name, Operation::Kind::Collective, timeout, results, std::move(plan), terms}, inputs, device);
     ++collectives_;
 #if TORCH_AT_LEAST(2, 8)  // earlier releases call most operations asynchronous, and then wait at once
     if (options.asyncOp) {
@@ -81,7 +83,8 @@ class Backend final : public c10d::Backend {
     return work;
   }
 
-  WorkPtr submit(Call call, const Tensors& inputs);
+  // `device` is for a call without tensors.
+  WorkPtr submit(Call call, const Tensors& inputs, std::optional<at::Device> device = std::nullopt);
   WorkPtr receive(c10d::OpType type, const char* name, const Tensors& tensors, int peer, int tag);
   WorkPtr after(std::vector<c10::intrusive_ptr<Work>> parts, Tensors results, at::Device device);
   int checkedTag(int tag) const;
@@ -95,6 +98,9 @@ class Backend final : public c10d::Backend {
   std::mutex batchMutex_;
   std::optional<std::vector<c10::intrusive_ptr<Work>>> batch_;
 };
+
+// The terms of a collective in which every rank has tensors of these sizes and dtypes.
+Terms termsFor(const Tensors& sameOnAllRanks, int root = -1, const char* reduction = "");
 
 // A span cut into equal parts.
 std::vector<Span> equalParts(Span whole, int count);

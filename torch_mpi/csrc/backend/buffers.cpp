@@ -1,7 +1,5 @@
 #include "backend/buffers.h"
 
-#include <c10/core/impl/VirtualGuardImpl.h>
-
 #include <cstring>
 
 namespace torch_mpi {
@@ -14,41 +12,49 @@ constexpr size_t kDeviceSegment = 4 << 20;
 
 }  // namespace
 
-void synchronizeCurrentStream(at::Device device) {
-  c10::impl::VirtualGuardImpl(device.type()).getStream(device).synchronize();
+Buffers::Buffers(Route route, at::Device device, std::shared_ptr<ScratchSlots> hostScratch)
+    : route_(route), device_(device), scratch_(onDevice() ? std::make_shared<ScratchSlots>() : std::move(hostScratch)) {
+  if (route == Route::Staged) {
+    pinned_.emplace(device);
+  }
 }
 
-Buffers::Buffers(Route route, at::Device device, std::shared_ptr<ScratchSlots> hostScratch)
-    : route_(route),
-      device_(device),
-      scratch_(onDevice() ? std::make_shared<ScratchSlots>() : std::move(hostScratch)) {}
-
-bool Buffers::usableAsItIs(const at::Tensor& tensor) const {
-  return route_ != Route::Staged && tensor.is_contiguous() && !tensor.is_conj() && !tensor.is_neg();
+bool Buffers::claim(const at::Tensor& tensor, bool writes, Span inPlace) {
+  if (route_ == Route::Copied || !tensor.is_contiguous() || tensor.is_conj() || tensor.is_neg()) {
+    return false;
+  }
+  const Span span = spanOf(tensor);
+  const auto clashes = std::count_if(uses_.begin(), uses_.end(),
+                                     [&](const Use& use) { return (writes || use.writes) && use.span.overlaps(span); });
+  const bool isInPlace = span.data == inPlace.data && span.bytes == inPlace.bytes;
+  if (clashes > (isInPlace ? 1 : 0)) {
+    return false;
+  }
+  uses_.push_back({span, writes});
+  return true;
 }
 
 at::Tensor Buffers::allocate(at::IntArrayRef sizes, at::ScalarType dtype) {
-  const auto options = at::dtype(dtype).device(onDevice() ? device_ : at::kCPU);
-  return held_.emplace_back(at::empty(sizes, options.pinned_memory(route_ == Route::Staged && device_.is_cuda())));
+  return held_.emplace_back(at::empty(sizes, at::dtype(dtype).device(onDevice() ? device_ : at::kCPU)));
 }
 
-at::Tensor Buffers::input(const at::Tensor& tensor) {
-  return usableAsItIs(tensor) ? tensor : privateInput(tensor);
+at::Tensor Buffers::input(const at::Tensor& tensor, Span inPlace) {
+  return claim(tensor, /*writes=*/false, inPlace) ? tensor : privateInput(tensor);
 }
 
 at::Tensor Buffers::privateInput(const at::Tensor& tensor) {
   return allocate(tensor.sizes(), tensor.scalar_type()).copy_(tensor);
 }
 
-at::Tensor Buffers::output(const at::Tensor& tensor) {
-  if (usableAsItIs(tensor)) {
+at::Tensor Buffers::output(const at::Tensor& tensor, Span inPlace) {
+  if (claim(tensor, /*writes=*/true, inPlace)) {
     return tensor;
   }
   return outputs_.emplace_back(tensor, allocate(tensor.sizes(), tensor.scalar_type())).second;
 }
 
 at::Tensor Buffers::inOut(const at::Tensor& tensor) {
-  return usableAsItIs(tensor) ? tensor : outputs_.emplace_back(tensor, privateInput(tensor)).second;
+  return claim(tensor, /*writes=*/true) ? tensor : outputs_.emplace_back(tensor, privateInput(tensor)).second;
 }
 
 at::Tensor Buffers::inOutJoined(const std::vector<at::Tensor>& tensors) {
@@ -74,22 +80,15 @@ void Buffers::storeOutputs() {
 
 void Buffers::release() {
   scratch_.reset();
+  pinned_.reset();
   held_.clear();
   outputs_.clear();
 }
 
 void Buffers::synchronize() const {
   if (route_ != Route::Host) {
-    synchronizeCurrentStream(device_);
+    currentStream(device_).synchronize();
   }
-}
-
-at::Tensor Buffers::view(Span span, at::ScalarType dtype) const {
-  const auto count = static_cast<int64_t>(span.bytes / c10::elementSize(dtype));
-  return at::for_blob(span.data, {count})
-      .options(at::dtype(dtype).device(device_))
-      .target_device(device_)
-      .make_tensor();
 }
 
 Span Buffers::scratch(size_t slot, size_t bytes) {

@@ -29,10 +29,29 @@ void attachBackend(const c10::intrusive_ptr<c10d::ProcessGroup>& carrier, std::v
   carrier->setBackend(at::kCPU, c10d::ProcessGroup::BackendType::MPI, backend);
 }
 
-// The job's size, whether we started MPI, and whether it is CUDA-aware.
-std::tuple<int64_t, bool, bool> start() {
+// Our rank, the job's size and identity, whether we started MPI, and whether it is CUDA-aware.
+std::tuple<int64_t, int64_t, int64_t, bool, bool> start() {
   const Session& session = Session::get();
-  return {session.size(), session.startedMpi(), session.mpiIsCudaAware()};
+  return {session.rank(), session.size(), session.identity(), session.startedMpi(), session.mpiIsCudaAware()};
+}
+
+int64_t reservePlace(std::vector<int64_t> groups) {
+  Engine& engine = Session::get().engine();
+  const auto held = engine.lock();
+  return engine.callOrder().reserve(std::move(groups));
+}
+
+void enterPlace(int64_t reservation) {
+  Engine& engine = Session::get().engine();
+  const auto held = engine.lock();
+  engine.callOrder().enter(reservation);
+}
+
+void leavePlace(int64_t reservation) {
+  Engine& engine = Session::get().engine();
+  const auto held = engine.lock();
+  engine.callOrder().leave(reservation);
+  engine.hurry();
 }
 
 void expectStatus(int64_t status) {
@@ -49,6 +68,11 @@ void prepareExit(int64_t lingerMs) {
 TORCH_LIBRARY(torch_mpi, library) {
   library.def("start", &start);
   library.def("attach_backend", &attachBackend);
+  library.def("note_cuda_started", &noteCudaStarted);
+  library.def("take_future_source", &takeFutureSource);
+  library.def("reserve_place", &reservePlace);
+  library.def("enter_place", &enterPlace);
+  library.def("leave_place", &leavePlace);
   library.def("expect_status", &expectStatus);
   library.def("prepare_exit", &prepareExit);
 }

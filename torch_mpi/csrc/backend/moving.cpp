@@ -1,4 +1,5 @@
-// The collectives that only move bytes, and so take any dtype.
+// The collectives that only move bytes, and so take any dtype. Sizes that only a sender and its receiver know are
+// not among the terms: the receiver checks them.
 #include "backend/backend.h"
 #include "backend/checks.h"
 #include "core/algorithms.h"
@@ -15,6 +16,18 @@ std::vector<Span> outputSpans(Buffers& buffers, const Tensors& tensors) {
     spans.push_back(spanOf(buffers.output(tensor)));
   }
   return spans;
+}
+
+std::vector<Span> inputSpans(Buffers& buffers, const Tensors& tensors) {
+  std::vector<Span> spans;
+  for (const at::Tensor& tensor : tensors) {
+    spans.push_back(spanOf(buffers.input(tensor)));
+  }
+  return spans;
+}
+
+void planAllgather(Schedule& schedule, Buffers& buffers, const std::vector<Span>& outputs, const at::Tensor& input) {
+  algorithms::allgather(schedule, outputs, spanOf(buffers.input(input, /*inPlace=*/outputs[schedule.rank])));
 }
 
 // Absent for every rank if `spans` is empty.
@@ -59,26 +72,27 @@ PeerSpans cut(Span whole, const std::vector<size_t>& sizes) {
 }  // namespace
 
 WorkPtr Backend::barrier(const c10d::BarrierOptions& options) {
-  return collective(OpType::BARRIER, "mpi:barrier", options, {}, {},
-                    [](Schedule& s, Buffers&) { algorithms::barrier(s); });
+  // As NCCL's does, it waits for the caller's stream. The ranks' agreement is all the rest.
+  return collective(
+      OpType::BARRIER, "mpi:barrier", options, {}, {}, {}, [](Schedule&, Buffers&) {}, gpuInUse(options.device_ids));
 }
 
 WorkPtr Backend::broadcast(Tensors& tensors, const c10d::BroadcastOptions& options) {
-  auto plan = [tensor = checks::single(tensors), root = checks::rank(options.rootRank, size_)](Schedule& s,
-                                                                                               Buffers& buffers) {
+  const int root = checks::rank(options.rootRank, size_);
+  auto plan = [tensor = bound(checks::single(tensors)), root](Schedule& s, Buffers& buffers) {
     algorithms::broadcast(s, spanOf(s.rank == root ? buffers.input(tensor) : buffers.output(tensor)), root);
   };
-  return collective(OpType::BROADCAST, "mpi:broadcast", options, tensors, {}, std::move(plan));
+  return collective(OpType::BROADCAST, "mpi:broadcast", options, tensors, {}, termsFor(tensors, root), std::move(plan));
 }
 
 WorkPtr Backend::allgather(TensorLists& lists, Tensors& inputs, const c10d::AllgatherOptions& options) {
   const Tensors& outputs = checks::single(lists);
   const at::Tensor& input = checks::single(inputs);
   checks::oneForEachRank(outputs, input, rank_, size_);
-  auto plan = [outputs, input](Schedule& s, Buffers& buffers) {
-    algorithms::allgather(s, outputSpans(buffers, outputs), spanOf(buffers.input(input)));
+  auto plan = [outputs = bound(outputs), input = bound(input)](Schedule& s, Buffers& buffers) {
+    planAllgather(s, buffers, outputSpans(buffers, outputs), input);
   };
-  return collective(OpType::ALLGATHER, "mpi:all_gather", options, outputs, inputs, std::move(plan));
+  return collective(OpType::ALLGATHER, "mpi:all_gather", options, outputs, inputs, termsFor(outputs), std::move(plan));
 }
 
 // `lists` has one list for each rank, shaped like that rank's `inputs`.
@@ -89,18 +103,19 @@ WorkPtr Backend::allgather_coalesced(TensorLists& lists, Tensors& inputs, const 
   for (const Tensors& list : lists) {
     checks::length(list.size(), inputs.size());
     for (size_t index = 0; index < inputs.size(); ++index) {
-      outputs[index].push_back(results.emplace_back(list[index]));
+      outputs[index].push_back(bound(results.emplace_back(list[index])));
     }
   }
   for (size_t index = 0; index < inputs.size(); ++index) {
     checks::oneForEachRank(outputs[index], inputs[index], rank_, size_);
   }
-  auto plan = [outputs, inputs](Schedule& s, Buffers& buffers) {
+  auto plan = [outputs, inputs = bound(inputs)](Schedule& s, Buffers& buffers) {
     for (size_t index = 0; index < inputs.size(); ++index) {
-      algorithms::allgather(s, outputSpans(buffers, outputs[index]), spanOf(buffers.input(inputs[index])));
+      planAllgather(s, buffers, outputSpans(buffers, outputs[index]), inputs[index]);
     }
   };
-  return collective(OpType::ALLGATHER_COALESCED, "mpi:allgather_coalesced", options, results, inputs, std::move(plan));
+  return collective(OpType::ALLGATHER_COALESCED, "mpi:allgather_coalesced", options, results, inputs, termsFor(results),
+                    std::move(plan));
 }
 
 WorkPtr Backend::_allgather_base(at::Tensor& output, at::Tensor& input, const c10d::AllgatherOptions& options) {
@@ -115,13 +130,13 @@ WorkPtr Backend::allgather_into_tensor_coalesced(Tensors& outputs, Tensors& inpu
   for (size_t index = 0; index < inputs.size(); ++index) {
     checks::holds(outputs[index], size_, inputs[index]);
   }
-  auto plan = [outputs, inputs](Schedule& s, Buffers& buffers) {
+  auto plan = [outputs = bound(outputs), inputs = bound(inputs)](Schedule& s, Buffers& buffers) {
     for (size_t index = 0; index < inputs.size(); ++index) {
-      const Span output = spanOf(buffers.output(outputs[index]));
-      algorithms::allgather(s, equalParts(output, s.size), spanOf(buffers.input(inputs[index])));
+      planAllgather(s, buffers, equalParts(spanOf(buffers.output(outputs[index])), s.size), inputs[index]);
     }
   };
-  return collective(OpType::_ALLGATHER_BASE, "mpi:all_gather_into_tensor", options, outputs, inputs, std::move(plan));
+  return collective(OpType::_ALLGATHER_BASE, "mpi:all_gather_into_tensor", options, outputs, inputs, termsFor(inputs),
+                    std::move(plan));
 }
 
 WorkPtr Backend::gather(TensorLists& lists, Tensors& inputs, const c10d::GatherOptions& options) {
@@ -131,10 +146,10 @@ WorkPtr Backend::gather(TensorLists& lists, Tensors& inputs, const c10d::GatherO
   if (rank_ == root) {
     checks::oneForEachRank(outputs, input, rank_, size_);
   }
-  auto plan = [outputs, input, root](Schedule& s, Buffers& buffers) {
+  auto plan = [outputs = bound(outputs), input = bound(input), root](Schedule& s, Buffers& buffers) {
     algorithms::exchange(s, forAll(s, outputSpans(buffers, outputs)), forOne(s, root, spanOf(buffers.input(input))));
   };
-  return collective(OpType::GATHER, "mpi:gather", options, outputs, inputs, std::move(plan));
+  return collective(OpType::GATHER, "mpi:gather", options, outputs, inputs, termsFor({}, root), std::move(plan));
 }
 
 #if TORCH_AT_LEAST(2, 14)
@@ -143,12 +158,13 @@ WorkPtr Backend::gather_single(at::Tensor& output, at::Tensor& input, const c10d
   if (rank_ == root) {
     checks::holds(output, size_, input);
   }
-  auto plan = [output, input, root](Schedule& s, Buffers& buffers) {
+  auto plan = [output = bound(output), input = bound(input), root](Schedule& s, Buffers& buffers) {
     const auto parts = s.rank == root ? equalParts(spanOf(buffers.output(output)), s.size) : std::vector<Span>{};
     algorithms::exchange(s, forAll(s, parts), forOne(s, root, spanOf(buffers.input(input))));
   };
   const Tensors results = rank_ == root ? Tensors{output} : Tensors{};
-  return collective(OpType::GATHER, "mpi:gather_single", options, results, {input}, std::move(plan));
+  return collective(OpType::GATHER, "mpi:gather_single", options, results, {input}, termsFor({input}, root),
+                    std::move(plan));
 }
 #endif
 
@@ -159,29 +175,22 @@ WorkPtr Backend::scatter(Tensors& outputs, TensorLists& lists, const c10d::Scatt
   if (rank_ == root) {
     checks::oneForEachRank(inputs, output, rank_, size_);
   }
-  auto plan = [output, inputs, root](Schedule& s, Buffers& buffers) {
-    std::vector<Span> parts;
-    for (const at::Tensor& input : inputs) {
-      parts.push_back(spanOf(input.is_alias_of(output) ? buffers.privateInput(input) : buffers.input(input)));
-    }
-    algorithms::exchange(s, forOne(s, root, spanOf(buffers.output(output))), forAll(s, parts));
+  auto plan = [output = bound(output), inputs = bound(inputs), root](Schedule& s, Buffers& buffers) {
+    const PeerSpans parts = forAll(s, inputSpans(buffers, inputs));
+    algorithms::exchange(s, forOne(s, root, spanOf(buffers.output(output))), parts);
   };
-  return collective(OpType::SCATTER, "mpi:scatter", options, outputs, inputs, std::move(plan));
+  return collective(OpType::SCATTER, "mpi:scatter", options, outputs, inputs, termsFor({}, root), std::move(plan));
 }
 
 WorkPtr Backend::alltoall(Tensors& outputs, Tensors& inputs, const c10d::AllToAllOptions& options) {
   checks::length(inputs.size(), size_);
   checks::oneForEachRank(outputs, inputs[rank_], rank_, size_);
   checks::oneForEachRank(inputs, outputs[rank_], rank_, size_);
-  auto plan = [outputs, inputs](Schedule& s, Buffers& buffers) {
-    std::vector<Span> parts;
-    for (int peer = 0; peer < s.size; ++peer) {
-      const at::Tensor& input = inputs[peer];
-      parts.push_back(spanOf(input.is_alias_of(outputs[peer]) ? buffers.privateInput(input) : buffers.input(input)));
-    }
-    algorithms::exchange(s, forAll(s, outputSpans(buffers, outputs)), forAll(s, parts));
+  auto plan = [outputs = bound(outputs), inputs = bound(inputs)](Schedule& s, Buffers& buffers) {
+    const PeerSpans incoming = forAll(s, outputSpans(buffers, outputs));
+    algorithms::exchange(s, incoming, forAll(s, inputSpans(buffers, inputs)));
   };
-  return collective(OpType::ALLTOALL, "mpi:all_to_all", options, outputs, inputs, std::move(plan));
+  return collective(OpType::ALLTOALL, "mpi:all_to_all", options, outputs, inputs, {}, std::move(plan));
 }
 
 WorkPtr Backend::alltoall_base(at::Tensor& output, at::Tensor& input, std::vector<int64_t>& outputSplits,
@@ -191,11 +200,11 @@ WorkPtr Backend::alltoall_base(at::Tensor& output, at::Tensor& input, std::vecto
   const std::vector<size_t> outgoing = splitBytes(input, inputSplits, size_);
   TORCH_CHECK_VALUE(incoming[rank_] == outgoing[rank_], "This rank would send itself ", outgoing[rank_],
                     " bytes and receive ", incoming[rank_]);
-  auto plan = [output, input, incoming, outgoing](Schedule& s, Buffers& buffers) {
-    const at::Tensor source = input.is_alias_of(output) ? buffers.privateInput(input) : buffers.input(input);
-    algorithms::exchange(s, cut(spanOf(buffers.output(output)), incoming), cut(spanOf(source), outgoing));
+  auto plan = [output = bound(output), input = bound(input), incoming, outgoing](Schedule& s, Buffers& buffers) {
+    const Span target = spanOf(buffers.output(output));
+    algorithms::exchange(s, cut(target, incoming), cut(spanOf(buffers.input(input)), outgoing));
   };
-  return collective(OpType::ALLTOALL_BASE, "mpi:all_to_all_single", options, {output}, {input}, std::move(plan));
+  return collective(OpType::ALLTOALL_BASE, "mpi:all_to_all_single", options, {output}, {input}, {}, std::move(plan));
 }
 
 }  // namespace torch_mpi

@@ -1,5 +1,7 @@
 #include "backend/reduction.h"
 
+#include "backend/work.h"
+
 namespace torch_mpi {
 namespace {
 
@@ -76,9 +78,13 @@ Reduction::Reduction(const ReduceOp& op, at::ScalarType dtype, int ranks)
   } else if (premultiplies) {
     const auto* factor = static_cast<const c10d::NCCLPreMulSumSupplement*>(op.supplement_.get());
     TORCH_CHECK_VALUE(factor != nullptr, "ReduceOp.PREMUL_SUM needs a factor");
-    factorTensor_ = factor->tensor_factor;
+    factorTensor_ = bound(factor->tensor_factor);
     factor_ = factor->double_factor;
   }
+}
+
+const char* Reduction::nameOf(const ReduceOp& op) {
+  return lookUp(op).name;
 }
 
 at::Tensor Reduction::operand(Buffers& buffers, const at::Tensor& tensor) {

@@ -18,6 +18,8 @@ class Reduction final : public Reducer {
   at::Tensor operand(Buffers& buffers, const at::Tensor& tensor);
   at::Tensor inPlace(Buffers& buffers, at::Tensor plain);
 
+  static const char* nameOf(const c10d::ReduceOp& op);
+
   size_t elementBytes() const override { return c10::elementSize(dtype_); }
   void combine(Span out, std::byte* left, std::byte* right) const override;
   void conclude(Span total) const override;

@@ -2,7 +2,6 @@
 
 #include <c10/core/StreamGuard.h>
 #include <c10/core/impl/LocalDispatchKeySet.h>
-#include <c10/core/impl/VirtualGuardImpl.h>
 
 #include "core/courier.h"
 
@@ -16,20 +15,57 @@ c10::impl::ForceDispatchKeyGuard plainDispatch() {
   return c10::impl::ForceDispatchKeyGuard(c10::default_included_set, excluded | c10::python_ks);
 }
 
+thread_local int64_t futureSource = 0;
+
+// The names that PyTorch's own backends give the profiler, where ours for error messages differ.
+const char* profilerTitle(const Call& call) {
+  switch (call.type) {
+    case c10d::OpType::ALLREDUCE_COALESCED:
+      return "mpi:all_reduce";
+    case c10d::OpType::ALLGATHER_COALESCED:
+      return "mpi:all_gather";
+    case c10d::OpType::_ALLGATHER_BASE:
+      return "mpi:_allgather_base";
+    case c10d::OpType::_REDUCE_SCATTER_BASE:
+      return "mpi:_reduce_scatter_base";
+    case c10d::OpType::ALLTOALL_BASE:
+      return "mpi:all_to_all";
+    default:
+      return call.name;
+  }
+}
+
 }  // namespace
 
-Work::Work(Engine& engine, const std::shared_ptr<Group>& group, Call call, Route route, at::Device device,
-           std::shared_ptr<ScratchSlots> hostScratch)
-    : c10d::Work(group->rank, call.type, call.name),
-      Operation(group, call.kind, call.name, call.timeout, call.tag),
+at::Tensor bound(const at::Tensor& tensor) {
+  const auto dispatch = plainDispatch();
+  return tensor.defined() ? tensor.tensor_data() : tensor;
+}
+
+Tensors bound(const Tensors& tensors) {
+  Tensors result;
+  result.reserve(tensors.size());
+  for (const at::Tensor& tensor : tensors) {
+    result.push_back(bound(tensor));
+  }
+  return result;
+}
+
+int64_t takeFutureSource() {
+  return std::exchange(futureSource, 0);
+}
+
+Work::Work(Engine& engine, const std::shared_ptr<Group>& group, Call call, const Tensors& inputs, Route route,
+           at::Device device, std::shared_ptr<ScratchSlots> hostScratch)
+    : c10d::Work(group->rank, call.type, profilerTitle(call), inputs.empty() ? call.results : inputs),
+      Operation(group, call.kind, call.name, call.timeout, call.terms, call.tag),
       engine_(engine),
       call_(std::move(call)),
       device_(device),
       buffers_(route, device, std::move(hostScratch)) {
   if (route != Route::Host) {
-    const c10::impl::VirtualGuardImpl streams(device.type());
-    inputsWritten_.emplace(device.type()).record(streams.getStream(device));
-    stream_ = streams.getStreamFromGlobalPool(device, /*isHighPriority=*/true);
+    inputsWritten_.emplace(device.type()).record(currentStream(device));
+    stream_ = sideStream(device);
   }
 }
 
@@ -40,7 +76,9 @@ bool Work::wait(std::chrono::milliseconds timeout) {
   const bool ended = engine_.wait(*this, limited ? now + timeout : Clock::time_point::max());
   TORCH_CHECK_WITH(DistBackendError, ended, name(), ": timed out after ", timeout.count(),
                    " ms in wait(); the operation is still open");
-  return c10d::Work::wait(kNoTimeout);
+  c10d::Work::wait(kNoTimeout);
+  release();
+  return true;
 }
 
 bool Work::isCompleted() {
@@ -57,6 +95,8 @@ int Work::sourceRank() const {
 }
 
 c10::intrusive_ptr<c10::ivalue::Future> Work::getFuture() {
+  // A message may stay open for as long as it likes, so no collective waits for its callbacks.
+  futureSource = call_.kind == Kind::Collective ? group().id : 0;
   std::unique_lock held(mutex_);
   if (future_) {
     return future_;
@@ -84,8 +124,11 @@ void Work::awaitWithParts() {
 
 void Work::inContext(const std::function<void()>& body) {
   const auto dispatch = plainDispatch();
+  if (stream_) {
+    settleOwnThreadOn(device_);
+  }
   const c10::OptionalStreamGuard stream(stream_);
-  if (stream_ && buffers_.onDevice()) {
+  if (stream_ && buffers_.onDevice() && !buffers_.staging()) {
     stream_->query();  // makes the device's context current on this thread, which MPI relies on
   }
   body();
@@ -115,16 +158,12 @@ void Work::onEnd() {
   if (!error().empty()) {
     failure = std::make_exception_ptr(C10_BUILD_ERROR(DistBackendError, error()));
   }
-  if (!buffersInUse()) {
-    buffers_.release();
-    call_.plan = nullptr;
-  }
   // What c10d::Work::finish does, but `getFuture` has to see either an open call or one whose future is ours.
   std::unique_lock held(mutex_);
   completed_ = true;
   exception_ = failure;
   if (recordFunctionEndCallback_) {
-    std::exchange(recordFunctionEndCallback_, nullptr)();
+    recordFunctionEndCallback_();
   }
   const auto future = future_;
   held.unlock();
@@ -134,7 +173,25 @@ void Work::onEnd() {
   }
 }
 
+void Work::release() {
+  if (buffersInUse() || released_.exchange(true)) {
+    return;
+  }
+  if (stream_) {
+    settleOwnThreadOn(device_);
+  }
+  buffers_.release();
+  inputsWritten_.reset();
+  call_.plan = nullptr;
+  recordFunctionEndCallback_ = nullptr;
+}
+
 void Work::complete(c10::ivalue::Future& future) {
+  if (stream_) {
+    settleOwnThreadOn(device_);
+  }
+  // Callbacks run on the device that is current now, after the work of the stream that is current now.
+  const c10::OptionalStreamGuard stream(stream_);
   if (const std::exception_ptr failure = exception()) {
     future.setError(failure);
   } else {

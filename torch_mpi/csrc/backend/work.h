@@ -12,14 +12,23 @@ namespace torch_mpi {
 
 using Tensors = std::vector<at::Tensor>;
 
+// The memory, shape and strides that a tensor has now. An open call must keep to these, whatever the user then does
+// to the tensor object, and can handle them without Python's lock.
+at::Tensor bound(const at::Tensor& tensor);
+Tensors bound(const Tensors& tensors);
+
+// The group of the last collective that gave this thread a future, or 0. Asking forgets it.
+int64_t takeFutureSource();
+
 struct Call {
   c10d::OpType type;
   const char* name;
   Operation::Kind kind;
   std::chrono::milliseconds timeout;
   Tensors results;
-  // Runs when it is the call's turn, and lives until the call has ended. It holds the tensors that it reads.
+  // Runs when it is the call's turn, and lives until the call has ended. It holds its tensors, `bound`.
   std::function<void(Schedule&, Buffers&)> plan;
+  Terms terms{};
   int tag = 0;
   // Calls that have to end first.
   std::vector<c10::intrusive_ptr<class Work>> parts{};
@@ -28,8 +37,8 @@ struct Call {
 class Work final : public c10d::Work, public Operation {
  public:
   // For a device, notes how far the current stream has got: the call starts once the stream is there.
-  Work(Engine& engine, const std::shared_ptr<Group>& group, Call call, Route route, at::Device device,
-       std::shared_ptr<ScratchSlots> hostScratch);
+  Work(Engine& engine, const std::shared_ptr<Group>& group, Call call, const Tensors& inputs, Route route,
+       at::Device device, std::shared_ptr<ScratchSlots> hostScratch);
 
   // Blocks the host. Afterwards the results are complete for every stream.
   bool wait(std::chrono::milliseconds timeout = kNoTimeout) override;
@@ -45,6 +54,7 @@ class Work final : public c10d::Work, public Operation {
   void plan(Schedule& schedule) override;
   void storeResults() override;
   void onEnd() override;
+  void release() override;
 
   void awaitWithParts();
   void complete(c10::ivalue::Future& future);
@@ -55,6 +65,7 @@ class Work final : public c10d::Work, public Operation {
   Buffers buffers_;
   std::optional<c10::Stream> stream_;
   std::optional<c10::Event> inputsWritten_;
+  std::atomic<bool> released_{false};
   // Guarded by c10d::Work's mutex.
   c10::intrusive_ptr<c10::ivalue::Future> future_;
 };

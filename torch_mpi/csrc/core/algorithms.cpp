@@ -157,15 +157,6 @@ bool ringIsCheaper(int size, size_t bytes) {
 
 }  // namespace
 
-void barrier(Schedule& schedule) {
-  Lane& lane = schedule.lanes[0];
-  for (int distance = 1; distance < schedule.size; distance *= 2) {
-    lane.send(shifted(schedule, distance), {});
-    lane.receive(shifted(schedule, -distance), {});
-    lane.wait();
-  }
-}
-
 void broadcast(Schedule& schedule, Span data, int root) {
   const Tree tree = treeFor(schedule, data.bytes, root);
   const size_t segment = schedule.memory.segmentBytes();

@@ -11,7 +11,6 @@ namespace torch_mpi::algorithms {
 // One entry for each rank; nothing travels to or from a rank without a span.
 using PeerSpans = std::vector<std::optional<Span>>;
 
-void barrier(Schedule& schedule);
 void broadcast(Schedule& schedule, Span data, int root);
 void exchange(Schedule& schedule, const PeerSpans& outputs, const PeerSpans& inputs);
 void allgather(Schedule& schedule, const std::vector<Span>& outputs, Span input);

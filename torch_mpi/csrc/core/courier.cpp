@@ -28,6 +28,7 @@ struct Pool {
   }
 
   void serve() {
+    isOwnThread = true;
     std::unique_lock held(mutex);
     while (hasJob.wait_for(held, kRetireAfter, [this] { return !jobs.empty(); })) {
       std::function<void()> job = std::move(jobs.front());

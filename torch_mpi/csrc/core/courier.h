@@ -5,6 +5,13 @@
 #include <chrono>
 #include <functional>
 
+namespace torch_mpi {
+
+// True on these threads and on the engine's, false on the user's.
+inline thread_local bool isOwnThread = false;
+
+}  // namespace torch_mpi
+
 namespace torch_mpi::courier {
 
 void deliver(std::function<void()> job);

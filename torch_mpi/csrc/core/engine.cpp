@@ -3,6 +3,9 @@
 #include <pthread.h>
 
 #include <thread>
+#include <utility>
+
+#include "core/courier.h"
 
 namespace torch_mpi {
 namespace {
@@ -80,10 +83,14 @@ void Engine::submit(std::shared_ptr<Operation> operation) {
   if (closed_) {
     throw std::runtime_error(kClosed);
   }
-  operation->enqueue();
+  operation->enqueue(callOrder_);
   open_.push_back(operation);
-  operation->advance(Clock::now(), departures_);
-  retire(std::move(held));
+  operation->advance(Clock::now(), departures_, callOrder_);
+  const bool ended = operation->ended();
+  retire(std::move(held), operation.get());
+  if (ended) {
+    operation->release();
+  }
   ++submissions_;
   if (parked_) {
     hurry();
@@ -93,7 +100,7 @@ void Engine::submit(std::shared_ptr<Operation> operation) {
 bool Engine::wait(Operation& operation, Clock::time_point until) {
   operation.markAwaited();
   const Counted blocked(operation.blockedThreads_);
-  return driveUntil([&] { return operation.ended(); }, until);
+  return driveUntil([&] { return operation.ended(); }, until, &operation);
 }
 
 void Engine::hurry() {
@@ -104,11 +111,12 @@ void Engine::hurry() {
   wakeUp_.notify_one();
 }
 
-void Engine::failGroup(const Group& group, const std::string& cause) {
+void Engine::abortGroup(Group& group) {
   auto held = lock();
+  group.aborted = true;
   for (const auto& operation : open_) {
     if (operation->group_.get() == &group) {
-      operation->fail(cause);
+      operation->fail("the group was aborted");
     }
   }
   retire(std::move(held));
@@ -142,7 +150,7 @@ void Engine::close(Clock::time_point until) {
   retire(std::move(held));
 }
 
-bool Engine::turn() {
+bool Engine::turn(const Operation* own) {
   // A mutex is not fair: a polling thread would win it back every time.
   while (contenders_ > 0) {
     std::this_thread::yield();
@@ -151,14 +159,13 @@ bool Engine::turn() {
   const auto now = Clock::now();
   bool moved = false;
   for (const auto& operation : open_) {
-    moved |= operation->advance(now, departures_);
+    moved |= operation->advance(now, departures_, callOrder_);
   }
-  retire(std::move(held));
+  retire(std::move(held), own);
   return moved;
 }
 
-// Letting go of a tensor can take Python's lock, so ended operations are told, and dropped, without ours.
-void Engine::retire(std::unique_lock<std::mutex> held) {
+void Engine::retire(std::unique_lock<std::mutex> held, const Operation* own) {
   if (std::none_of(open_.begin(), open_.end(), [](const auto& operation) { return operation->ended(); })) {
     openCount_ = open_.size();
     return;
@@ -176,20 +183,47 @@ void Engine::retire(std::unique_lock<std::mutex> held) {
   open_.erase(std::remove(open_.begin(), open_.end(), nullptr), open_.end());
   openCount_ = open_.size();
   held.unlock();
-  for (const auto& operation : ended) {
+  for (auto& operation : ended) {
     operation->onEnd();
+    if (operation.get() != own) {
+      discard(std::move(operation));
+    }
+  }
+}
+
+// Letting go of a tensor can take Python's lock, and while this thread waited for that nothing would move.
+void Engine::discard(std::shared_ptr<Operation> operation) {
+  const std::lock_guard held(litterMutex_);
+  litter_.push_back(std::move(operation));
+  if (!std::exchange(sweeping_, true)) {
+    courier::deliver([this] { sweep(); });
+  }
+}
+
+void Engine::sweep() {
+  for (;;) {
+    std::unique_lock held(litterMutex_);
+    const Operations litter = std::exchange(litter_, {});
+    sweeping_ = !litter.empty();
+    held.unlock();
+    if (litter.empty()) {
+      return;
+    }
+    for (const auto& operation : litter) {
+      operation->release();
+    }
   }
 }
 
 template <typename Done>
-bool Engine::driveUntil(Done done, Clock::time_point until) {
+bool Engine::driveUntil(Done done, Clock::time_point until, const Operation* own) {
   const Counted driver(drivers_);
   Idleness idleness;
   while (!done()) {
     if (idleness.now() > until) {
       return false;
     }
-    const auto idle = idleness.after(turn());
+    const auto idle = idleness.after(turn(own));
     if (idle > kWaiterYield) {
       idleness.rest([](Clock::duration length) { std::this_thread::sleep_for(length); });
     } else if (idle > kWaiterSpin) {
@@ -201,6 +235,7 @@ bool Engine::driveUntil(Done done, Clock::time_point until) {
 
 void Engine::runInBackground() {
   pthread_setname_np(pthread_self(), "torch_mpi");
+  isOwnThread = true;
   uint64_t seen = 0;
   int quietTicks = 0;
   for (;;) {

@@ -2,7 +2,7 @@
 //
 // A thread that waits for an operation does the driving itself, so a synchronous call never changes threads.
 // A background thread takes over while nobody waits. One lock covers the operations and every call into MPI;
-// whoever holds it must never need Python's lock.
+// whoever holds it, or drives operations of others, must never need Python's lock.
 #pragma once
 
 #include <condition_variable>
@@ -25,7 +25,8 @@ class Engine {
   // Brings the background thread in now, and not at its next tick.
   void hurry();
 
-  void failGroup(const Group& group, const std::string& cause);
+  // Fails the open operations of the group, and all later ones.
+  void abortGroup(Group& group);
   // Gives open operations until `until`, then ends them. Threads blocked in one are left blocked, because
   // returning into an interpreter that is shutting down aborts the process.
   void drain(Clock::time_point until);
@@ -34,17 +35,21 @@ class Engine {
 
   // For calls into MPI from outside an operation.
   std::unique_lock<std::mutex> lock();
-  // These two need the lock.
+  // These three need the lock.
   bool closed() const { return closed_; }
   Departures& departures() { return departures_; }
+  CallOrder& callOrder() { return callOrder_; }
 
  private:
   using Operations = std::vector<std::shared_ptr<Operation>>;
 
-  bool turn();
-  void retire(std::unique_lock<std::mutex> held);
+  // `own` is an operation that the calling thread holds, and releases by itself.
+  bool turn(const Operation* own = nullptr);
+  void retire(std::unique_lock<std::mutex> held, const Operation* own = nullptr);
+  void discard(std::shared_ptr<Operation> operation);
+  void sweep();
   template <typename Done>
-  bool driveUntil(Done done, Clock::time_point until);
+  bool driveUntil(Done done, Clock::time_point until, const Operation* own = nullptr);
   void runInBackground();
   void doze(Clock::duration length);
   void park();
@@ -53,7 +58,13 @@ class Engine {
   Operations open_;
   Operations kept_;
   Departures departures_;
+  CallOrder callOrder_;
   bool closed_ = false;
+
+  // Ended operations that a courier has yet to release.
+  std::mutex litterMutex_;
+  Operations litter_;
+  bool sweeping_ = false;
 
   std::atomic<size_t> openCount_{0};
   std::atomic<int> retiring_{0};

@@ -1,12 +1,15 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <string>
 #include <vector>
 
-#include "core/mpi_call.h"
+#include "core/call_order.h"
 
 namespace torch_mpi {
+
+class Operation;
 
 // Hands out turns in the order of asking.
 struct Queue {
@@ -23,10 +26,16 @@ struct Group {
   int rank;
   // Tags from here up belong to collectives, those below to the user's messages.
   int firstReservedTag;
+  // Tells the groups of this process apart. Never 0 in a group of the user's.
+  int64_t id = 0;
 
-  // Collectives run one at a time. Messages only start in order.
-  Queue collectives{};
+  // Open collectives by their places. They run one at a time.
+  std::deque<Operation*> collectives{};
+  uint64_t collectivesStarted = 0;
+  Place lastStarted{};
+  // Messages only start in order.
   Queue messages{};
+  bool aborted = false;
   // Why a collective failed. The ranks are out of step from then on.
   std::string failure{};
   // A transfer was given up, so `comm` may still match stray messages and must never be reused.

@@ -4,19 +4,19 @@
 #include <optional>
 #include <vector>
 
-#include "core/group.h"
-#include "core/schedule.h"
+#include "core/relay.h"
 
 namespace torch_mpi {
 
 class LaneRun {
  public:
-  // With `exactSizes`, a message shorter than its buffer is an error.
-  void start(Lane lane, const Group& group, Memory& memory, int tag, bool exactSizes);
+  void start(Lane lane, const Channel& channel, Memory& memory);
+  // Makes its messages go through the buffers that belong to the lane of this number.
+  void stageThrough(Staging& staging, size_t lane);
 
   // Goes on as far as the next wait. Returns whether anything happened.
   bool advance();
-  bool finished() const { return next_ == actions_.size() && transfers_.empty(); }
+  bool finished() const { return next_ == actions_.size() && !waiting_; }
   std::optional<int> awaitedPeer() const;
   int lastSource() const { return lastSource_; }
 
@@ -24,23 +24,20 @@ class LaneRun {
   bool abandon();
 
  private:
-  struct Transfer {
-    const Action* action;
-    MPI_Request request;
-  };
-
+  // Returns whether anything happened.
   bool collect();
   void perform(const Action& action);
-  void post(const Action& action);
 
   std::vector<Action> actions_;
   size_t next_ = 0;
+  // Whether any transfer is open.
+  bool waiting_ = false;
   std::vector<Transfer> transfers_;
   size_t collected_ = 0;
-  const Group* group_ = nullptr;
+  // None, or one that sends and one that receives.
+  std::vector<Relay> relays_;
+  Channel channel_;
   Memory* memory_ = nullptr;
-  int tag_ = 0;
-  bool exactSizes_ = false;
   int lastSource_ = kAnyPeer;
 };
 

@@ -1,5 +1,7 @@
 #include "core/operation.h"
 
+#include <utility>
+
 namespace torch_mpi {
 namespace {
 
@@ -11,19 +13,38 @@ constexpr auto kListenAfter = 100ms;
 
 }  // namespace
 
-Queue* Operation::queue() const {
-  return kind_ == Kind::Collective ? &group_->collectives : kind_ == Kind::Message ? &group_->messages : nullptr;
-}
-
-void Operation::enqueue() {
-  if (Queue* line = queue()) {
-    ticket_ = line->issued++;
+void Operation::enqueue(CallOrder& order) {
+  if (kind_ == Kind::Message) {
+    ticket_ = group_->messages.issued++;
+  } else if (kind_ == Kind::Collective) {
+    place_ = order.placeIn(group_->id);
+    auto& line = group_->collectives;
+    const auto ahead = std::find_if(line.rbegin(), line.rend(), [this](const Operation* other) {
+      return other->started_ || other->place_.path < place_.path;
+    });
+    line.insert(ahead.base(), this);
   }
 }
 
-bool Operation::advance(Clock::time_point now, Departures& departures) {
-  if (const Queue* line = queue(); !started_ && line && line->serving != ticket_) {
+bool Operation::isNext() const {
+  return kind_ == Kind::Collective ? group_->collectives.front() == this
+                                   : kind_ == Kind::Marker || group_->messages.serving == ticket_;
+}
+
+bool Operation::advance(Clock::time_point now, Departures& departures, CallOrder& order) {
+  if (!started_ && !isNext()) {
+    timedFrom_ = nextSince_ = std::nullopt;  // a callback's collective may have gone ahead of it
     return false;
+  }
+  if (!started_ && kind_ == Kind::Collective && group_->failure.empty()) {
+    nextSince_ = nextSince_.value_or(now);
+    const auto before = std::exchange(hold_, order.holdOn(group_->id, place_, now - *nextSince_));
+    if (hold_ != before) {
+      timedFrom_ = std::nullopt;
+    }
+    if (hold_ == CallOrder::Hold::Brief) {
+      return false;
+    }
   }
   if (!timedFrom_ && (kind_ == Kind::Collective || awaited_.load(std::memory_order_relaxed))) {
     timedFrom_ = now;
@@ -46,40 +67,76 @@ bool Operation::advance(Clock::time_point now, Departures& departures) {
 bool Operation::move() {
   bool moved = false;
   if (!started_) {
+    if (kind_ != Kind::Marker && group_->aborted) {
+      throw std::runtime_error("the group was aborted");
+    }
     if (kind_ == Kind::Collective && !group_->failure.empty()) {
       throw std::runtime_error("the group is out of step since an earlier failure (" + group_->failure + ")");
     }
-    if (!ready()) {
+    if (hold_ != CallOrder::Hold::None || !ready()) {
       return false;
     }
     start();
     moved = true;
   }
-  bool finished = true;
-  for (LaneRun& run : runs_) {
-    moved |= run.advance();
-    finished &= run.finished();
+  LaneRun& agreeing = runs_.back();
+  moved |= agreeing.advance();
+  moved |= moveData();
+  if (!agreeing.finished()) {
+    return moved;
   }
-  if (finished) {
+  agreement_.verify();
+  if (!dataError_.empty()) {
+    throw std::runtime_error(dataError_);
+  }
+  if (std::all_of(runs_.begin(), runs_.end(), [](const LaneRun& run) { return run.finished(); })) {
     storeResults();
     end();
   }
   return moved;
 }
 
+// An error waits for the end of the agreement, which the other ranks need us for, and which may name its cause.
+bool Operation::moveData() {
+  bool moved = false;
+  try {
+    for (size_t lane = 0; lane < kLanes && dataError_.empty(); ++lane) {
+      moved |= runs_[lane].advance();
+    }
+  } catch (const std::exception& problem) {
+    dataError_ = problem.what();
+  }
+  return moved;
+}
+
 void Operation::start() {
+  const bool collective = kind_ == Kind::Collective;
+  if (collective && place_.origin == group_->lastStarted.origin && place_.path < group_->lastStarted.path) {
+    throw std::runtime_error(
+        "a callback on another group's future started this after a later collective of this group had begun, so the "
+        "ranks may disagree on their order. Wait for the callback first, or give it a group of its own");
+  }
   Schedule schedule{group_->rank, group_->size(), memory()};
   plan(schedule);
-  const bool collective = kind_ == Kind::Collective;
-  for (size_t lane = 0; lane < kLanes; ++lane) {
+  const auto channel = [&](size_t lane) {
     // Tags change from one collective to the next, so that what a mismatched one leaves over is not taken for data.
-    const int reserved = group_->firstReservedTag + static_cast<int>((ticket_ * kLanes + lane) % kReservedTags);
-    runs_[lane].start(std::move(schedule.lanes[lane]), *group_, memory(), collective ? reserved : tag_, collective);
+    const auto offset = static_cast<int>((group_->collectivesStarted * runs_.size() + lane) % kReservedTags);
+    return Channel{group_.get(), collective ? group_->firstReservedTag + offset : tag_, collective};
+  };
+  for (size_t lane = 0; lane < kLanes; ++lane) {
+    runs_[lane].start(std::move(schedule.lanes[lane]), channel(lane), memory());
+    if (Staging* staging = memory().staging()) {
+      runs_[lane].stageThrough(*staging, lane);
+    }
   }
-  started_ = true;
-  if (kind_ == Kind::Message) {
+  if (collective) {
+    runs_.back().start(agreement_.plan(group_->rank, group_->size()), channel(kLanes), memory());
+    ++group_->collectivesStarted;
+    group_->lastStarted = place_;
+  } else if (kind_ == Kind::Message) {
     ++group_->messages.serving;
   }
+  started_ = true;
 }
 
 void Operation::checkPatience(Clock::time_point now, Departures& departures) {
@@ -88,7 +145,7 @@ void Operation::checkPatience(Clock::time_point now, Departures& departures) {
     return;
   }
   departures.listen();
-  std::string awaited = "earlier work";
+  std::string awaited = hold_ == CallOrder::Hold::None ? "earlier work" : "the callback of an earlier future";
   for (const LaneRun& run : runs_) {
     if (const auto peer = run.awaitedPeer()) {
       awaited = *peer == kAnyPeer ? "any rank" : "rank " + std::to_string(*peer);
@@ -99,7 +156,8 @@ void Operation::checkPatience(Clock::time_point now, Departures& departures) {
     }
   }
   if (late) {
-    throw std::runtime_error("timed out after " + std::to_string(timeout_.count()) + " ms waiting for " + awaited);
+    throw std::runtime_error("timed out after " + std::to_string(timeout_.count()) + " ms waiting for " + awaited +
+                             ". If that is only slow, give the group a longer timeout when it is made");
   }
 }
 
@@ -134,8 +192,11 @@ void Operation::fail(const std::string& cause) {
 }
 
 void Operation::end() {
-  if (kind_ == Kind::Collective || (kind_ == Kind::Message && !started_)) {
-    ++queue()->serving;
+  if (kind_ == Kind::Collective) {
+    auto& line = group_->collectives;
+    line.erase(std::find(line.begin(), line.end(), this));
+  } else if (kind_ == Kind::Message && !started_) {
+    ++group_->messages.serving;
   }
   ended_.store(true, std::memory_order_release);
 }

@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 
+#include "core/agreement.h"
 #include "core/departures.h"
 #include "core/lane_run.h"
 
@@ -23,8 +24,15 @@ class Operation {
     Marker,
   };
 
-  Operation(std::shared_ptr<Group> group, Kind kind, const char* name, std::chrono::milliseconds timeout, int tag = 0)
-      : group_(std::move(group)), kind_(kind), name_(name), timeout_(timeout), tag_(tag) {}
+  // `terms` are for a collective, `tag` for a message.
+  Operation(std::shared_ptr<Group> group, Kind kind, const char* name, std::chrono::milliseconds timeout,
+            const Terms& terms, int tag = 0)
+      : group_(std::move(group)),
+        kind_(kind),
+        name_(name),
+        timeout_(timeout),
+        tag_(tag),
+        agreement_(terms, group_->rank) {}
   virtual ~Operation() = default;
 
   bool ended() const { return ended_.load(std::memory_order_acquire); }
@@ -43,24 +51,28 @@ class Operation {
   virtual void plan(Schedule& schedule) = 0;
   virtual void storeResults() {}
 
-  // Runs once after the end, outside the lock, and must not block.
+  // Runs once after the end, outside the lock, and must neither block nor need Python's lock.
   virtual void onEnd() {}
+  // Lets go of tensors, which can take Python's lock. Runs after `onEnd`, on a thread that nothing else waits for.
+  virtual void release() {}
+  const Group& group() const { return *group_; }
   // Whether MPI may still touch the buffers of this failed operation. The engine then keeps it for good.
   bool buffersInUse() const { return buffersInUse_; }
 
  private:
   friend class Engine;
 
-  void enqueue();
-  bool advance(Clock::time_point now, Departures& departures);
+  void enqueue(CallOrder& order);
+  bool advance(Clock::time_point now, Departures& departures, CallOrder& order);
+  bool isNext() const;
   bool move();
+  bool moveData();
   void start();
   void checkPatience(Clock::time_point now, Departures& departures);
   bool hasLeft(int peer, Clock::time_point before, const Departures& departures) const;
   void abandon();
   void fail(const std::string& cause);
   void end();
-  Queue* queue() const;
 
   const std::shared_ptr<Group> group_;
   const Kind kind_;
@@ -68,10 +80,17 @@ class Operation {
   const std::chrono::milliseconds timeout_;
   const int tag_;
 
+  // A message has a ticket, a collective a place.
   uint64_t ticket_ = 0;
+  Place place_;
+  std::optional<Clock::time_point> nextSince_;
+  CallOrder::Hold hold_ = CallOrder::Hold::None;
   bool started_ = false;
   bool buffersInUse_ = false;
-  std::array<LaneRun, kLanes> runs_;
+  Agreement agreement_;
+  // The schedule's lanes, and last the agreement's.
+  std::array<LaneRun, kLanes + 1> runs_;
+  std::string dataError_;
   std::optional<Clock::time_point> timedFrom_;
   std::optional<Clock::time_point> lastMoved_;
   std::string error_;

@@ -20,6 +20,10 @@ struct Span {
     offset = std::min(offset, bytes);
     return {data + offset, std::min(length, bytes - offset)};
   }
+
+  bool overlaps(Span other) const {
+    return std::max(data, other.data) < std::min(data + bytes, other.data + other.bytes);
+  }
 };
 
 // One reduction on one element type.
@@ -33,6 +37,18 @@ class Reducer {
   virtual void conclude(Span total) const = 0;
 };
 
+// Numbered host buffers, through which a device's memory travels where MPI cannot reach it.
+class Staging {
+ public:
+  static constexpr size_t kSlotBytes = 1 << 20;
+
+  virtual ~Staging() = default;
+  virtual Span slot(size_t index) = 0;
+  // Between the device and the start of the slot. Does not block.
+  virtual void startCopy(size_t index, Span onDevice, bool toHost) = 0;
+  virtual bool copyHasEnded(size_t index) = 0;
+};
+
 // The memory that an operation's spans lie in: the host's or a device's.
 class Memory {
  public:
@@ -42,6 +58,8 @@ class Memory {
   virtual void copy(Span to, std::byte* from) = 0;
   // The size of the pieces that large tensors are cut into. The same on every rank.
   virtual size_t segmentBytes() const = 0;
+  // Null if MPI can use the spans as they are.
+  virtual Staging* staging() { return nullptr; }
 };
 
 constexpr int kAnyPeer = -1;

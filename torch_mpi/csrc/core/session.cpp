@@ -5,9 +5,8 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <random>
 #include <thread>
-
-#include "core/algorithms.h"
 
 namespace torch_mpi {
 namespace {
@@ -71,12 +70,21 @@ bool pollUntil(Engine& engine, Clock::time_point until, Condition condition) {
 // MPI's calls that make a communicator block with no limit, so the members first meet in a barrier that has one.
 class Meeting final : public Operation, private Memory {
  public:
-  Meeting(Group members, std::chrono::milliseconds timeout)
-      : Operation(std::make_shared<Group>(std::move(members)), Kind::Collective, "mpi:new_group", timeout) {}
+  Meeting(const Group& members, std::chrono::milliseconds timeout)
+      : Operation(std::make_shared<Group>(members), Kind::Collective, "mpi:new_group", timeout, termsFor(members)) {}
 
  private:
+  static Terms termsFor(const Group& members) {
+    Terms terms;
+    Terms::write(terms.operation, "new_group");
+    for (const int rank : members.worldRanks) {
+      terms.addToLayout(rank);
+    }
+    return terms;
+  }
+
   Memory& memory() override { return *this; }
-  void plan(Schedule& schedule) override { algorithms::barrier(schedule); }
+  void plan(Schedule&) override {}
   Span scratch(size_t, size_t) override { return {}; }
   void copy(Span, std::byte*) override {}
   size_t segmentBytes() const override { return 0; }
@@ -96,6 +104,9 @@ Session::Session() : process_(getpid()) {
   check(MPI_Comm_set_errhandler(world_, MPI_ERRORS_RETURN));
   check(MPI_Comm_rank(world_, &rank_));
   check(MPI_Comm_size(world_, &size_));
+  std::random_device entropy;
+  identity_ = std::uniform_int_distribution<int64_t>()(entropy);
+  check(MPI_Bcast(&identity_, 1, MPI_INT64_T, 0, world_));
   int* highestTag = nullptr;
   int found = 0;
   check(MPI_Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, &highestTag, &found));
@@ -147,6 +158,7 @@ std::shared_ptr<Group> Session::createGroup(std::vector<int> worldRanks, std::ch
   check(MPI_Group_free(&members));
   check(MPI_Group_free(&everyone));
   group.borrowsWorld = false;
+  group.id = ++groupsMade_;
   return {new Group(std::move(group)), [this](Group* unused) {
             const std::unique_ptr<Group> owned(unused);
             if (getpid() != process_) {

@@ -15,11 +15,14 @@ class Session {
   ~Session() = delete;
 
   Engine& engine() { return *engine_; }
+  int rank() const { return rank_; }
   int size() const { return size_; }
+  // A random number that the ranks of one job share.
+  int64_t identity() const { return identity_; }
   bool startedMpi() const { return startedMpi_; }
   bool mpiIsCudaAware() const;
 
-  // Needs the listed ranks only.
+  // Needs the listed ranks only. They are MPI's, and their order gives the ranks in the group.
   std::shared_ptr<Group> createGroup(std::vector<int> worldRanks, std::chrono::milliseconds timeout);
 
   // The process is going to exit with this status. Unless it is 0, finalising ends the whole job.
@@ -37,6 +40,8 @@ class Session {
   MPI_Comm world_ = MPI_COMM_NULL;
   int rank_ = 0;
   int size_ = 0;
+  int64_t identity_ = 0;
+  int64_t groupsMade_ = 0;
   int firstReservedTag_ = 0;
   int process_;
   Engine* engine_ = nullptr;

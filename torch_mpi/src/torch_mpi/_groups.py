@@ -1,57 +1,40 @@
-"""Starts MPI on first use, and makes a backend for each process group."""
+"""Makes the backend of a process group."""
 
 from __future__ import annotations
 
-import functools
 import math
 import os
-from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
 import torch
 
-from . import _exit, _library
+from . import _job
 
 # How CPU tensors reach MPI. Tests set "staged" or "direct" to send them down the paths of CUDA tensors.
 cpu_route = "host"
 
-# Variables in which a launcher gives the job's size.
-_LAUNCHERS = {
-    "PMI_SIZE": "MPICH's mpiexec",
-    "OMPI_COMM_WORLD_SIZE": "Open MPI's mpiexec",
-    "LOCAL_WORLD_SIZE": "torchrun",
-}
 
-
-@dataclass(frozen=True)
-class _Job:
-    size: int
-    cuda_aware: bool
-
-
-def create(ranks: list[int], timeout: timedelta) -> Any:
-    """The backend for these ranks, or for all of them if there are none. Only members call this."""
-    cuda_route = _chosen_cuda_route()
-    job = _start()
-    _require_own_launcher(job)
+def create(mpi_ranks: list[int], timeout: timedelta) -> Any:
+    """The backend whose rank N is `mpi_ranks[N]` in MPI's world. Only members call this."""
+    cuda_route = _chosen_cuda_route() or ("direct" if _job.join().cuda_aware else "staged")
     carrier = torch.distributed.ProcessGroup(0, 1)
-    torch.ops.torch_mpi.attach_backend(
-        carrier.boxed(),
-        list(ranks or range(job.size)),
-        math.ceil(timeout / timedelta(milliseconds=1)),
-        cpu_route,
-        cuda_route or ("direct" if job.cuda_aware else "staged"),
-    )
+    milliseconds = math.ceil(timeout / timedelta(milliseconds=1))
+    torch.ops.torch_mpi.attach_backend(carrier.boxed(), mpi_ranks, milliseconds, cpu_route, cuda_route)
     return carrier._get_backend(torch.device("cpu"))
 
 
-@functools.cache
-def _start() -> _Job:
-    _library.load()
-    size, started_mpi, cuda_aware = torch.ops.torch_mpi.start()
-    _exit.install(started_mpi)
-    return _Job(size, cuda_aware)
+def ask_for_mpi_ranks(store: Any, rank: int, size: int) -> list[int]:
+    """Where each member is in MPI's world. PyTorch's ranks come from the user, and may be in any other order."""
+    job = _job.join()
+    store.set(str(rank), f"{job.identity} {job.rank}")
+    members = [[int(word) for word in store.get(str(member)).split()] for member in range(size)]
+    if strangers := [member for member, (identity, __) in enumerate(members) if identity != job.identity]:
+        raise RuntimeError(
+            f"Ranks {rank} and {strangers[0]} of this group are not in the same MPI job. "
+            "Start all of them with one mpiexec."
+        )
+    return [mpi_rank for __, mpi_rank in members]
 
 
 def _chosen_cuda_route() -> str | None:
@@ -59,13 +42,3 @@ def _chosen_cuda_route() -> str | None:
     if route not in ("auto", "direct", "staged"):
         raise ValueError(f"TORCH_MPI_CUDA is {route!r}. Set it to auto, direct or staged.")
     return None if route == "auto" else route
-
-
-def _require_own_launcher(job: _Job) -> None:
-    """Under a foreign launcher every process is rank 0 of 1, and would train alone without a word."""
-    for variable, launcher in _LAUNCHERS.items():
-        if job.size == 1 and (size := os.environ.get(variable, "1")) != "1":
-            raise RuntimeError(
-                f"{launcher} started {size} processes ({variable}), but MPI sees only this one. "
-                f"Start the job with the mpiexec that belongs to {_library.record().mpicc}."
-            )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import json
 import shlex
 import sys
@@ -28,13 +29,16 @@ class _TorchBuild:
 class Record:
     torch: _TorchBuild
     mpicc: str
+    # "openmpi", or "mpich" for all that take their ranks over PMI as it does.
+    family: str
 
 
+@functools.cache
 def record() -> Record:
     stored = json.loads((_FOLDER / "build.json").read_text())
     if stored["format"] > _RECORD_FORMAT:
         raise RuntimeError(f"{_FOLDER} holds the library of a newer torch-mpi. Install torch-mpi again.")
-    return Record(_TorchBuild(**stored["torch"]), stored["mpicc"])
+    return Record(_TorchBuild(**stored["torch"]), stored["mpicc"], stored["mpi_family"])
 
 
 def load() -> None:

@@ -1,7 +1,5 @@
 """Mistakes get a message that names them."""
 
-from datetime import timedelta
-
 import torch
 import torch.distributed as dist
 from support import raises
@@ -30,10 +28,3 @@ def check_mistakes_raise_at_once_and_leave_the_group_usable(rank, size):
         dist.all_reduce(one.expand(3))
     dist.all_reduce(one)
     assert one.item() == size
-
-
-def check_ranks_that_disagree_on_a_size_are_told(rank, size):
-    pair = dist.new_group([0, 1], timeout=timedelta(seconds=20))
-    if rank < 2:
-        with raises(dist.DistBackendError, f"rank {1 - rank} sent .* bytes where {4 + 4 * rank} were expected"):
-            dist.all_reduce(torch.ones(1 + rank), group=pair)

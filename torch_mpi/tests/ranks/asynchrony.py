@@ -1,3 +1,6 @@
+import ctypes
+import os
+import select
 import threading
 
 import torch
@@ -69,3 +72,30 @@ def check_threads_use_their_groups_at_once(rank, size):
     for thread in threads:
         thread.join()
     assert [total.unique().tolist() for total in totals] == [[index * size**20] for index in range(3)]
+
+
+def check_work_goes_on_while_python_is_locked(rank, size):
+    """Rank 0 holds the GIL, waiting on a pipe, until rank 1 has the result of the last collective."""
+    if rank == 0:
+        os.mkfifo(shared("pipe"))
+    dist.barrier()
+    pipe, locking_libc = os.open(shared("pipe"), os.O_RDWR), ctypes.PyDLL(None)
+    if rank > 0:
+        eventually(shared("locking").exists)
+    # Each of these is the last holder of something that Python knows: a tensor, a storage, a work.
+    gathered, source, last = torch.empty(4 * size), torch.ones(4), torch.ones(1 << 19)
+    source.untyped_storage()
+    kept = dist.all_gather_into_tensor(gathered, source, async_op=True)
+    del source
+    dist.all_reduce(torch.ones(4), async_op=True)
+    work = dist.all_reduce(last, async_op=True)
+    if rank == 0:
+        awaited = (ctypes.c_int * 2)(pipe, select.POLLIN)  # a struct pollfd
+        locking_libc.creat(bytes(shared("locking")), 0o600)
+        assert locking_libc.poll(awaited, 1, 30_000) == 1, "nothing moved while the GIL was held"
+    work.wait()
+    kept.wait()
+    if rank == 1:
+        os.write(pipe, b"!")
+    dist.barrier()
+    os.close(pipe)

@@ -1,3 +1,6 @@
+import os
+from unittest import mock
+
 import calls
 import torch
 import torch.distributed as dist
@@ -45,6 +48,42 @@ def check_an_mpi_group_under_a_gloo_default_group(rank, size):
     dist.destroy_process_group()
     dist.init_process_group("gloo", init_method=shared("gloo-default").as_uri(), rank=rank, world_size=size)
     calls.verify([(calls.all_reduce, Case(op="AVG", strided=True, group=dist.new_group(backend="mpi")))])
+
+
+def check_the_same_where_its_ranks_are_not_mpis(rank, size):
+    dist.destroy_process_group()
+    dist.init_process_group("gloo", init_method=shared("rotated").as_uri(), rank=(rank + 1) % size, world_size=size)
+    for group in (dist.new_group(backend="mpi"), dist.new_group([0, 1], backend="mpi")):
+        if group != dist.GroupMember.NON_GROUP_MEMBER:
+            calls.verify((call, Case(group=group)) for call in calls.REDUCING + calls.MOVING)
+
+
+def check_mpi_beside_another_backend_in_the_default_group(rank, size):
+    """Gloo stands in for NCCL, which PyTorch does not make without a GPU."""
+    for index, backend in enumerate(("cpu:mpi,cuda:gloo", "cpu:mpi")):
+        dist.destroy_process_group()
+        meeting = shared(f"mixed{index}").as_uri()
+        dist.init_process_group(backend, init_method=meeting, rank=size - 1 - rank, world_size=size)
+        calls.verify((call, Case(group=group)) for group in (None, dist.new_group()) for call in calls.MOVING)
+        torch.nn.parallel.DistributedDataParallel(torch.nn.Linear(2, 2))(torch.ones(2)).sum().backward()
+
+
+def check_any_default_group_needs_no_variables(rank, size):
+    assert "MASTER_ADDR" not in os.environ
+    # With no argument, a PyTorch built for CUDA would make an NCCL group.
+    for arguments in [("gloo",), ("cpu:mpi,cuda:gloo",), *[()] * (torch.version.cuda is None)]:
+        dist.destroy_process_group()
+        dist.init_process_group(*arguments)
+        assert (dist.get_rank(), dist.get_world_size()) == (rank, size)
+        calls.verify([(calls.all_reduce, Case())])
+
+
+def check_the_variables_of_torchrun_may_be_set_beside_mpis(rank, size):
+    dist.destroy_process_group()
+    with mock.patch.dict(os.environ, RANK=str(size - 1 - rank), WORLD_SIZE=str(size)):
+        dist.init_process_group("gloo")
+    assert dist.get_rank() == size - 1 - rank
+    calls.verify([(calls.all_gather, Case(group=dist.new_group(backend="mpi")))])
 
 
 def check_device_mesh_and_functional_collectives(rank, size):

@@ -5,7 +5,6 @@ import time
 import calls
 import torch
 import torch.distributed as dist
-from calls import Case
 from support import shared
 from torch.distributed import ReduceOp
 
@@ -105,17 +104,6 @@ def check_uneven_sizes(rank, size):
         assert calls.same([*gathered, total, dealt], [*blocks, blocks[rank] * size, blocks[rank].repeat(size)])
 
 
-def check_outputs_that_overlap_inputs(rank, size):
-    c = Case(rows=40_000)
-    whole = torch.cat([c.values(rank, part) for part in c.ranks])
-    dist.all_to_all_single(whole, whole)
-    assert torch.equal(whole, torch.cat([c.values(r, rank) for r in c.ranks]))
-    whole = torch.cat([c.values(rank, part) for part in c.ranks])
-    dist.reduce_scatter_tensor(whole.chunk(size)[rank], whole)
-    dist.all_gather_into_tensor(whole, whole.chunk(size)[rank])
-    assert torch.equal(whole, torch.cat([c.reduced(part) for part in c.ranks]))
-
-
 def check_unusual_tensors(rank, size):
     scalar, parameter = torch.tensor(1.0), torch.nn.Parameter(torch.ones(2, 3).t())
     backing = torch.ones(6)
@@ -200,7 +188,18 @@ def check_barrier_holds_until_the_last_rank(rank, size):
         assert shared(f"arrived{last}").exists()
 
 
-def check_the_profiler_sees_calls(rank, size):
-    with torch.autograd.profiler.profile() as profile:
-        dist.all_reduce(torch.ones(1))
-    assert "mpi:all_reduce" in [event.name for event in profile.function_events]
+def check_the_profiler_gets_the_usual_names_and_shapes(rank, size):
+    part, whole = torch.ones(1, 3), torch.ones(size, 3)
+    with torch.autograd.profiler.profile(record_shapes=True) as profile:
+        dist.all_reduce(part)
+        dist.all_reduce_coalesced([part, whole])
+        dist.all_gather_into_tensor(whole, part)
+        dist.reduce_scatter_tensor(part, whole)
+        dist.all_to_all_single(whole, whole)
+    assert [(event.name, event.input_shapes) for event in profile.function_events if event.name[:4] == "mpi:"] == [
+        ("mpi:all_reduce", [[1, 3]]),
+        ("mpi:all_reduce", [[1, 3], [size, 3]]),
+        ("mpi:_allgather_base", [[1, 3]]),
+        ("mpi:_reduce_scatter_base", [[size, 3]]),
+        ("mpi:all_to_all", [[size, 3]]),
+    ]

@@ -64,3 +64,18 @@ def check_a_limited_wait_can_be_repeated(rank, size):
         shared("waited").touch()
     work.wait()
     assert tensor.item() == size
+
+
+def check_abort_ends_an_idle_group_and_a_busy_one(rank, size):
+    idle, busy = dist.new_group(), dist.new_group()
+    if rank == 0:
+        work = dist.all_reduce(torch.ones(1), group=busy, async_op=True)
+        busy.abort()
+        with raises(dist.DistBackendError, "the group was aborted"):
+            work.wait()
+    idle.abort()
+    with raises(dist.DistBackendError, "the group was aborted"):
+        dist.all_reduce(torch.ones(1), group=idle)
+    with raises(dist.DistBackendError, "the group was aborted"):
+        dist.send(torch.ones(1), (rank + 1) % size, group=idle)
+    dist.barrier()
