@@ -22,6 +22,8 @@ _ENVIRONMENTS = {
     "torch2.6-openmpi": ("conda", "2.6", "openmpi==5.0.11"),
     "torch2.8-mpich": ("conda", "2.8", "mpich==5.0.2"),
 }
+# PyTorch's own tests import expecttest.
+_FOR_TESTS = ("mpi4py", "numpy", "pytest", "expecttest")
 
 
 def pack(folder: Path) -> Path:
@@ -37,7 +39,7 @@ def _make(folder: Path, origin: str, version: str, mpi: str) -> None:
         subprocess.run([*create, "python=3.11", "pip", f"pytorch={version}.*=cpu_generic*"], check=True)
     else:
         subprocess.run([sys.executable, "-m", "venv", folder], check=True)
-    _install(folder, "--no-compile", *[f"torch=={version}"] * (origin == "pip"), mpi, "mpi4py", "numpy", "pytest")
+    _install(folder, "--no-compile", *[f"torch=={version}"] * (origin == "pip"), mpi)
 
 
 def _install(folder: Path, *arguments: str) -> None:
@@ -51,6 +53,9 @@ def _test(name: str, *arguments: str) -> None:
     if not (made := folder / ".made").exists():
         _make(folder, *_ENVIRONMENTS[name])
         made.touch()
+    if made.read_text() != " ".join(_FOR_TESTS):
+        _install(folder, "--no-compile", *_FOR_TESTS)
+        made.write_text(" ".join(_FOR_TESTS))
     archive, installed = pack(folder), folder / ".installed"
     if not installed.exists() or installed.read_text() != archive.name:
         installed.unlink(missing_ok=True)
