@@ -38,6 +38,7 @@ class Agreement final : private Reducer {
   Lane plan(int rank, int size);
   // Once the lane has run: throws unless all ranks agree.
   void verify() const;
+  bool coversSizes() const { return seen_.lowest.terms.elements >= 0; }
 
  private:
   struct Claim {

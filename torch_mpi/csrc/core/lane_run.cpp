@@ -27,6 +27,7 @@ bool LaneRun::advance() {
     }
     perform(action);
   }
+  startReceives();
   return true;
 }
 
@@ -53,18 +54,26 @@ bool LaneRun::abandon() {
   return inUse;
 }
 
+bool LaneRun::startReceives() {
+  const size_t before = started_;
+  while (started_ < transfers_.size() && transfers_[started_].start()) {
+    ++started_;
+  }
+  return started_ != before;
+}
+
 bool LaneRun::collect() {
-  bool moved = false;
+  bool moved = startReceives();
   for (Relay& relay : relays_) {
     moved |= relay.advance();
   }
-  for (; collected_ < transfers_.size() && transfers_[collected_].hasEnded(); ++collected_) {
+  for (; collected_ < started_ && transfers_[collected_].hasEnded(); ++collected_) {
     lastSource_ = transfers_[collected_].peer();
     moved = true;
   }
   if (!awaitedPeer()) {
     transfers_.clear();
-    collected_ = 0;
+    started_ = collected_ = 0;
     waiting_ = false;
   }
   return moved;
@@ -74,10 +83,12 @@ void LaneRun::perform(const Action& action) {
   switch (action.kind) {
     case Action::Kind::Send:
     case Action::Kind::Receive:
-      if (relays_.empty()) {
-        transfers_.emplace_back(channel_, action.kind, action.peer, action.span);
-      } else {
+      if (!relays_.empty()) {
         relays_[action.kind == Action::Kind::Receive].add(action.peer, action.span);
+      } else if (action.kind == Action::Kind::Send) {
+        transfers_.emplace_back(channel_, action.kind, action.peer, action.span).start();
+      } else {
+        transfers_.emplace_back(channel_, action.kind, action.peer, action.span);
       }
       waiting_ = true;
       return;

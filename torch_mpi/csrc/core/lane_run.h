@@ -24,7 +24,8 @@ class LaneRun {
   bool abandon();
 
  private:
-  // Returns whether anything happened.
+  // These two return whether anything happened.
+  bool startReceives();
   bool collect();
   void perform(const Action& action);
 
@@ -33,6 +34,8 @@ class LaneRun {
   // Whether any transfer is open.
   bool waiting_ = false;
   std::vector<Transfer> transfers_;
+  // How many of them, from the first on, have started and have ended.
+  size_t started_ = 0;
   size_t collected_ = 0;
   // None, or one that sends and one that receives.
   std::vector<Relay> relays_;

@@ -86,6 +86,7 @@ bool Operation::move() {
     return moved;
   }
   agreement_.verify();
+  sizesInDoubt_ = !agreement_.coversSizes();
   if (!dataError_.empty()) {
     throw std::runtime_error(dataError_);
   }
@@ -121,7 +122,8 @@ void Operation::start() {
   const auto channel = [&](size_t lane) {
     // Tags change from one collective to the next, so that what a mismatched one leaves over is not taken for data.
     const auto offset = static_cast<int>((group_->collectivesStarted * runs_.size() + lane) % kReservedTags);
-    return Channel{group_.get(), collective ? group_->firstReservedTag + offset : tag_, collective};
+    return Channel{group_.get(), collective ? group_->firstReservedTag + offset : tag_, collective,
+                   collective && lane < kLanes ? &sizesInDoubt_ : nullptr};
   };
   for (size_t lane = 0; lane < kLanes; ++lane) {
     runs_[lane].start(std::move(schedule.lanes[lane]), channel(lane), memory());

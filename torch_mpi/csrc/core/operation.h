@@ -90,6 +90,7 @@ class Operation {
   Agreement agreement_;
   // The schedule's lanes, and last the agreement's.
   std::array<LaneRun, kLanes + 1> runs_;
+  bool sizesInDoubt_ = true;
   std::string dataError_;
   std::optional<Clock::time_point> timedFrom_;
   std::optional<Clock::time_point> lastMoved_;

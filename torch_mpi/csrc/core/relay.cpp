@@ -14,8 +14,8 @@ bool Relay::advance() {
   while (ended_ < halfway_ && stepHasEnded(ended_, /*copying=*/!sends())) {
     ++ended_;
   }
-  while (begun_ < pieces_.size() && begun_ < ended_ + kSlots) {
-    startStep(begun_++, /*copying=*/sends());
+  while (begun_ < pieces_.size() && begun_ < ended_ + kSlots && startStep(begun_, /*copying=*/sends())) {
+    ++begun_;
   }
   while (halfway_ < begun_ && stepHasEnded(halfway_, /*copying=*/sends())) {
     startStep(halfway_++, /*copying=*/!sends());
@@ -32,13 +32,16 @@ bool Relay::abandon() {
   return inUse;
 }
 
-void Relay::startStep(size_t index, bool copying) {
+bool Relay::startStep(size_t index, bool copying) {
   Piece& piece = pieces_[index];
   if (!copying) {
     piece.transfer = Transfer(channel_, kind_, piece.peer, staging_.slot(slotOf(index)).slice(0, piece.onDevice.bytes));
-  } else if (piece.onDevice.bytes > 0) {
+    return piece.transfer.start();
+  }
+  if (piece.onDevice.bytes > 0) {
     staging_.startCopy(slotOf(index), piece.onDevice, /*toHost=*/sends());
   }
+  return true;
 }
 
 bool Relay::stepHasEnded(size_t index, bool copying) {

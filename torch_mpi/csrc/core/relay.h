@@ -36,7 +36,8 @@ class Relay {
 
   bool sends() const { return kind_ == Action::Kind::Send; }
   size_t slotOf(size_t index) const { return firstSlot_ + index % kSlots; }
-  void startStep(size_t index, bool copying);
+  // Returns whether it could.
+  bool startStep(size_t index, bool copying);
   bool stepHasEnded(size_t index, bool copying);
 
   const Channel channel_;

@@ -37,17 +37,36 @@ bool isTruncation(int code) {
   return code != MPI_SUCCESS && MPI_Error_class(code, &kind) == MPI_SUCCESS && kind == MPI_ERR_TRUNCATE;
 }
 
+size_t bytesIn(const MPI_Status& status) {
+  MPI_Count bytes = 0;
+  check(MPI_Get_elements_x(&status, MPI_BYTE, &bytes));
+  return static_cast<size_t>(bytes);
+}
+
 }  // namespace
 
-Transfer::Transfer(const Channel& channel, Action::Kind kind, int peer, Span span)
-    : receives_(kind == Action::Kind::Receive), exactSize_(channel.exactSizes), peer_(peer), bytes_(span.bytes) {
-  const Extent extent(span.bytes);
-  const int address = peer == kAnyPeer ? MPI_ANY_SOURCE : channel.group->address(peer);
-  if (receives_) {
-    check(MPI_Irecv(span.data, extent.count, extent.type, address, channel.tag, channel.group->comm, &request_));
-  } else {
-    check(MPI_Isend(span.data, extent.count, extent.type, address, channel.tag, channel.group->comm, &request_));
+bool Transfer::start() {
+  if (started_) {
+    return true;
   }
+  const MPI_Comm comm = channel_.group->comm;
+  const int address = peer_ == kAnyPeer ? MPI_ANY_SOURCE : channel_.group->address(peer_);
+  if (receives_ && channel_.sizesInDoubt && *channel_.sizesInDoubt) {
+    int arrived = 0;
+    MPI_Status status;
+    check(MPI_Iprobe(address, channel_.tag, comm, &arrived, &status));
+    if (!arrived) {
+      return false;
+    }
+    if (bytesIn(status) > span_.bytes) {
+      sizesDiffer(std::to_string(bytesIn(status)));
+    }
+  }
+  const Extent extent(span_.bytes);
+  check(receives_ ? MPI_Irecv(span_.data, extent.count, extent.type, address, channel_.tag, comm, &request_)
+                  : MPI_Isend(span_.data, extent.count, extent.type, address, channel_.tag, comm, &request_));
+  started_ = true;
+  return true;
 }
 
 bool Transfer::hasEnded() {
@@ -63,10 +82,8 @@ bool Transfer::hasEnded() {
   check(code);
   if (done && receives_) {
     peer_ = peer_ == kAnyPeer ? status.MPI_SOURCE : peer_;
-    MPI_Count bytes = 0;
-    check(MPI_Get_elements_x(&status, MPI_BYTE, &bytes));
-    if (exactSize_ && static_cast<size_t>(bytes) != bytes_) {
-      sizesDiffer(std::to_string(bytes));
+    if (channel_.exactSizes && bytesIn(status) != span_.bytes) {
+      sizesDiffer(std::to_string(bytesIn(status)));
     }
   }
   return done;
@@ -92,7 +109,7 @@ bool Transfer::abandon() {
 void Transfer::sizesDiffer(const std::string& sent) const {
   const std::string peer = peer_ == kAnyPeer ? "a rank" : "rank " + std::to_string(peer_);
   throw std::runtime_error("the ranks disagree on a tensor's size or dtype: " + peer + " sent " + sent +
-                           " bytes where " + std::to_string(bytes_) + " were expected");
+                           " bytes where " + std::to_string(span_.bytes) + " were expected");
 }
 
 }  // namespace torch_mpi

@@ -12,15 +12,20 @@ struct Channel {
   int tag = 0;
   // Whether a message shorter than its buffer is an error.
   bool exactSizes = false;
+  // While this is true, a receive looks at its message's size first. MPI may not be left to find one too long:
+  // Open MPI writes past the buffer before it says so, and old releases of MPICH abort.
+  const bool* sizesInDoubt = nullptr;
 };
 
 class Transfer {
  public:
   Transfer() = default;
-  // Starts a send or a receive.
-  Transfer(const Channel& channel, Action::Kind kind, int peer, Span span);
+  Transfer(const Channel& channel, Action::Kind kind, int peer, Span span)
+      : channel_(channel), receives_(kind == Action::Kind::Receive), peer_(peer), span_(span) {}
 
-  // Not to be asked again once it is true.
+  // Returns whether it is under way. A receive may have to wait for its message; later ones must then wait too.
+  bool start();
+  // To be asked once it has started, and not again once it is true.
   bool hasEnded();
   // Gives it up. Returns whether MPI may still touch the buffer.
   bool abandon();
@@ -31,11 +36,12 @@ class Transfer {
  private:
   [[noreturn]] void sizesDiffer(const std::string& sent) const;
 
-  MPI_Request request_ = MPI_REQUEST_NULL;
+  Channel channel_;
   bool receives_ = false;
-  bool exactSize_ = false;
   int peer_ = kAnyPeer;
-  size_t bytes_ = 0;
+  Span span_;
+  bool started_ = false;
+  MPI_Request request_ = MPI_REQUEST_NULL;
 };
 
 }  // namespace torch_mpi

@@ -75,3 +75,15 @@ def check_on_a_size_that_only_its_receiver_knows(rank, size):
             dist.gather(torch.ones(2), [torch.ones(2) for __ in range(size)], group=group)
     else:
         dist.gather(torch.ones(1), group=group)
+
+
+def check_a_message_that_is_too_long_is_not_written_anywhere(rank, size):
+    backing = torch.zeros(SEGMENT)
+    all_are_told("the size", lambda g: dist.broadcast(backing[:8] if rank else torch.ones(SEGMENT), 0, group=g))
+    group = new_group()
+    if rank == 0:
+        dist.scatter(torch.ones(SEGMENT), [torch.ones(SEGMENT)] * size, group=group, async_op=True)
+    else:
+        with raises(dist.DistBackendError, f"rank 0 sent {4 * SEGMENT} bytes where 32 were expected"):
+            dist.scatter(backing[:8], group=group)
+    assert not backing.any()
