@@ -15,7 +15,16 @@ import torch.distributed as dist
 folder, *names = sys.argv[1:]
 os.environ["SHARED_FOLDER"] = folder
 warnings.simplefilter("ignore", FutureWarning)  # some calls have newer names, but only in newer releases
-outcomes = {}
+outcomes, kept, destroy = {}, [], dist.destroy_process_group
+
+
+def destroy_but_keep_gloo(group=None):
+    """Gloo deadlocks if it is freed, with the GIL held, while its thread still lets go of the last call's tensors."""
+    kept.extend(each for each, (backend, __) in dist.distributed_c10d._world.pg_map.items() if backend != "mpi")
+    destroy(group)
+
+
+dist.destroy_process_group = destroy_but_keep_gloo
 for name in names:
     suite, __, check = name.partition(".")
     dist.init_process_group("mpi", timeout=timedelta(seconds=120))
