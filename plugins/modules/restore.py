@@ -7,8 +7,7 @@ DOCUMENTATION = r"""
 module: restore
 short_description: Put the host back as it was before the stack came
 description:
-  - Undoes one stack's steps in the journal, newest first, without the network. Packages and accounts go with the
-    host's last stack.
+  - Undoes one stack's steps in the journal, newest first. Packages and accounts go with the host's last stack.
   - It overwrites nothing that appeared since. What it cannot put back stays in the quarantine and is returned in
     RV(problems); the next call tries again.
 author: The Rankzero authors (!UNKNOWN)

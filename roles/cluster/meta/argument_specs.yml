@@ -8,7 +8,7 @@ argument_specs:
     options:
       rankzero_user:
         type: raw
-        description: Who runs jobs. By default, the connecting user.
+        description: Who runs jobs. By default the stack's job user, and on a first run the connecting user.
       rankzero_user_uid:
         type: raw
         description: >-

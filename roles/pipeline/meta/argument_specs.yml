@@ -4,7 +4,7 @@ argument_specs:
     short_description: Takes hosts from inspection to a proven MPI cluster
     description:
       - >-
-        Inspects, plans, builds once, installs, purges, activates, verifies and proves. The site playbook runs it, and
+        Inspects, plans, builds once, installs, proves, purges, activates and checks. The site playbook runs it, and
         so does each component role, whose variables apply here too.
       - >-
         Every type is raw because the collection reads the values itself, as people type them: in capitals, or as one
@@ -77,7 +77,7 @@ argument_specs:
         default: false
       rankzero_switch:
         type: raw
-        description: With false, the stack is built and proven beside the active one, which stays active.
+        description: With false, the stack is built and proven as a trial, and users keep what they have.
         default: true
       rankzero_mirror:
         type: raw

@@ -2,8 +2,11 @@
 argument_specs:
   main:
     short_description: Put a host back as it was before the stack came
-    description: The host's own journal says what to undo, so there is nothing to set.
-    options: {}
+    description: The host's own journal says what to undo.
+    options:
+      rankzero_prefix:
+        type: raw
+        description: Which stack to undo. By default the one in /opt/rankzero, or the host's only one.
     examples: |
       - name: Put the hosts back as they were
         hosts: mpi_cluster
