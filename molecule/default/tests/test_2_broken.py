@@ -18,7 +18,8 @@ def test_open_mpi_comes_back_and_site_purges_it_again(fleet, has_apt):
     if not has_apt:
         pytest.skip("Red Hat's Open MPI stays out of the loader's cache")
     library = fleet.root("node2", "apt-cache depends openmpi-bin | grep -om1 'libopenmpi[0-9][0-9t]*'")
-    fleet.root("node2", f"apt-get install --yes --no-install-recommends {library}")
+    # As if another package had brought it. One that was asked for by name would rightly stay so after restore.
+    fleet.root("node2", f"apt-get install --yes --no-install-recommends {library}; apt-mark auto {library}")
     message = failure(fleet.playbook("rankzero.stack.verify"), "node2")
     assert "libmpi.so.40" in message
     assert library in message
