@@ -51,6 +51,8 @@ class Account(Step):
                 f"the user {self.name} stays, since {self.home} holds files of its own, such as "
                 f"{printable(', '.join(found))}; `userdel --remove {self.name}` deletes both"
             ]
+        if self.makes_home and homes.is_shared(self.home):
+            return [f"the user {self.name} stays, since another host still uses {self.home}"]
         try:
             if exists(self.name) and pwd.getpwnam(self.name).pw_uid == self.uid:
                 call(["userdel", self.name])

@@ -12,7 +12,7 @@ from typing import Union, cast
 
 from ..changes import Entry
 from ..errors import Refusal
-from ..paths import parents
+from ..paths import parents, within
 from ..stack import receipt
 from . import blocks, operation, places, transfer
 from .edits import LARGEST_FILE, Edit
@@ -44,7 +44,7 @@ def plan(journal: Journal, entries: Sequence[Entry]) -> list[Change]:
             step = _step(entry, journal.owner)
         if _key(step) in wanted and not isinstance(step, Folder):
             raise Refusal(f"{entry.path} is listed twice.", "Two entries of one kind name it.", "Leave one out.")
-        for folder in reversed(parents(step.path)):
+        for folder in map(places.resolve, reversed(parents(step.path))):  # /home may be a link
             if (folder, "folder") in active or not os.path.lexists(folder):
                 wanted.setdefault((folder, "folder"), _parent(folder, entry))
         wanted[_key(step)] = step
@@ -107,9 +107,10 @@ def hand_over(record: Record) -> bool:
     """A folder such as ~/.ssh passes to another owner who has entries in it. Returns whether it did."""
     if record.step.KIND != Folder.KIND:
         return False
+    folder = vars(record.step)["path"]
     for other in record.journal.records:
         is_another = other.owner != record.owner and other.step.ROLE == "activation"
-        if is_another and vars(record.step)["path"] in parents(vars(other.step)["path"]):
+        if is_another and within(os.path.realpath(os.path.dirname(vars(other.step)["path"])), folder):
             record.owner = other.owner
             record.save()
             return True
@@ -184,7 +185,7 @@ def _parent(folder: str, entry: Entry) -> Folder:
     """A missing folder belongs to the entry's owner only within that owner's own folders."""
     account = _account(entry)
     ids = (account.pw_uid, account.pw_gid) if places.steward(folder) == account.pw_uid or os.geteuid() else (0, 0)
-    return Folder(places.resolve(folder), 0o755, *ids)
+    return Folder(folder, 0o755, *ids)
 
 
 def _compare(journal: Journal, step: Wanted, record: Record | None) -> Change | None:

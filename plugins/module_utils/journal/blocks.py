@@ -74,7 +74,7 @@ def insert(text: bytes, name: str, body: bytes, host: str, created: bool) -> byt
     if old := find(text, name):
         new = replace(old, body=body, hosts=old.hosts | {host}, created=old.created or created)
         return _splice(text, old.span, new.render())
-    others, position = _every_block(text), name.split()[0]
+    others, position = every_block(text), name.split()[0]
     new = Block(name, body, frozenset([host]), created or any(block.created for block in others))
     if position == "start":
         return new.render() + text
@@ -92,7 +92,7 @@ def withdraw(text: bytes, block: Block, host: str) -> bytes:
     if others := block.hosts - {host}:
         return _splice(text, block.span, replace(block, hosts=others).render())
     start, end = block.span
-    if block.joined and (following := next((one for one in _every_block(text) if one.span[0] == end), None)):
+    if block.joined and (following := next((one for one in every_block(text) if one.span[0] == end), None)):
         # The newline that we added goes with the last of our blocks.
         return _splice(text, (start, following.span[1]), replace(following, joined=True).render())
     if block.joined and end == len(text) and start:
@@ -100,7 +100,7 @@ def withdraw(text: bytes, block: Block, host: str) -> bytes:
     return _splice(text, (start, end), b"")
 
 
-def _every_block(text: bytes) -> list[Block]:
+def every_block(text: bytes) -> list[Block]:
     names = re.findall(rf"(?m)^[ \t]*# (?:>>>|<<<) {MARK} ([ -~]+?) (?:>>>|<<<)".encode(), text)
     return [block for name in dict.fromkeys(names) if (block := find(text, name.decode()))]
 

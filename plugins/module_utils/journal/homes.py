@@ -37,6 +37,15 @@ def belongings(home: str, inside: str = "") -> Iterator[str]:
                     yield name
 
 
+def is_shared(home: str) -> bool:
+    """Whether a block is left in it after this host has taken out its own."""
+    for name in (".bashrc", ".zshenv", ".ssh/config"):
+        with contextlib.suppress(OSError, blocks.Damaged):
+            if blocks.every_block(_read(f"{home}/{name}")):
+                return True
+    return False
+
+
 def _is_untouched(path: str, name: str) -> bool:
     original, status = f"{SKELETON}/{name}", os.lstat(path)
     if stat.S_ISLNK(status.st_mode):
@@ -53,8 +62,8 @@ def _is_untouched(path: str, name: str) -> bool:
 def _without_blocks(text: bytes) -> bytes:
     """On a shared home, ours stay until the last host restores."""
     with contextlib.suppress(blocks.Damaged):
-        for position in blocks.POSITIONS:
-            while (block := blocks.find(text, position)) and not block.edited:
+        for name in [block.name for block in blocks.every_block(text)]:
+            while (block := blocks.find(text, name)) and not block.edited:
                 text = blocks.withdraw(text, block, min(block.hosts, default=""))
     return text
 

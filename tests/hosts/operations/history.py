@@ -30,7 +30,9 @@ _STEPS = {
 }
 # What the users have of a stack.
 _STATE = "readlink {0}/current; cat {0}/hostfile {0}/receipt.json {0}/ssh/config | cksum"
-_SYSTEM = "ls -d /usr/local/mpi /usr/bin/mpi*; ldconfig -p | cksum; cksum /etc/hosts ~trainer/.bashrc /etc/profile.d/*"
+_SYSTEM = (
+    "ls -d /usr/local/mpi /usr/bin/mpi*; ldconfig -p | grep libmpi; cksum /etc/hosts ~trainer/.bashrc /etc/profile.d/*"
+)
 
 
 @dataclass

@@ -52,7 +52,11 @@ def test_an_account_goes_despite_logins_ansible_and_the_stack():
 def test_on_a_shared_home_files_keep_the_account_and_another_hosts_blocks_do_not():
     sh(f"cp -r /etc/skel {HOME}; mkdir {HOME}/.ssh")
     for file in (Path(HOME, ".bashrc"), Path(HOME, ".ssh/config")):
-        file.write_bytes(blocks.insert(file.read_bytes() if file.exists() else b"", "end", b"ours\n", "node2", False))
+        text = file.read_bytes() if file.exists() else b""
+        file.write_bytes(blocks.insert(text, "end /opt/rankzero", b"ours\n", "node2", False))
+    create_user()
+    assert restore().remarks == [f"the user mpi stays, since another host still uses {HOME}"]
+    sh("userdel mpi")
     create_user(makes_home=False)
     assert (restore().remarks, exists("mpi")) == ([], False)
     create_user(makes_home=False)
