@@ -12,7 +12,7 @@ from typing import Any
 from ...module_utils import formats
 from ...module_utils.changes import Entry
 from ...module_utils.paths import escape
-from ...module_utils.stack import hostfiles, receipt
+from ...module_utils.stack import hostfiles, receipt, runtime
 from ...module_utils.stack.receipt import Receipt
 from ..stack.generation import WITHOUT_MPI
 from . import trust, tuning
@@ -47,6 +47,7 @@ def trial_entries(own: Share, members: Sequence[Member], check_mode: bool) -> li
     found = trust.outside(own, members, folder)
     if own["writer"] == own["name"]:
         found += _folder(tried, members, folder, {f"{folder}/env.sh": _trial_script(own, members)})
+        found.append(Entry("file", f"{folder}/with-env", _with_env(tried["settings"]["prefix"]), 0o755))
         found.append(Entry("file", receipt.path(folder), formats.dumps({**tried, "members": members})))
     return _as_options(own, found, check_mode)
 
@@ -90,7 +91,17 @@ def _trial_script(own: Share, members: Sequence[Member]) -> str:
     prefix, environment = own["receipt"]["settings"]["prefix"], _for_jobs(own["receipt"], members)
     if own["python_site"]:
         environment = replace(environment, lists={**environment.lists, "PYTHONPATH": [own["python_site"]]})
+    if own["receipt"]["mpi"]["family"] == "openmpi":
+        agent = f"{receipt.trial(prefix)}/with-env"
+        agents = {"OMPI_MCA_orte_launch_agent": f"{agent} orted", "PRTE_MCA_prte_launch_agent": f"{agent} prted"}
+        environment = replace(environment, defaults={**environment.defaults, **agents})
     return HEADER + environment.script(prefix).replace(f"{prefix}/current", f"{receipt.trial(prefix)}/current")
+
+
+def _with_env(prefix: str) -> str:
+    """For Open MPI's remote daemons. Their shell names the active MPI's folders, and PMIx refuses a mixture."""
+    forget = "".join(f"case ${{{name}-}} in {prefix}/*) unset {name} ;; esac\n" for name in runtime.HPCX_PREFIXES)
+    return f'#!/bin/sh\n{HEADER}{forget}. {receipt.trial(prefix)}/env.sh\nexec "$@"\n'
 
 
 def _for_jobs(active: Receipt, members: Sequence[Member]) -> Environment:

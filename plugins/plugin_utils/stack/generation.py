@@ -65,7 +65,7 @@ class Generation:
     def environment(self, path: str, for_jobs: bool) -> Environment:
         """Other users than the job user get the tools only: OPAL_PREFIX would break an Open MPI of their own."""
         current = f"{self.stack.prefix}/current"
-        folders = {**self.stack.folders, **({"mpi": f"{current}/mpi"} if self.mixed else {})}
+        folders = {**self.stack.folders, **({"mpi": f"{current}/{MPI_PACKAGE}"} if self.mixed else {})}
         mpi_home = f"{current if self.mixed else path}/mpi"  # with our scripts for the launchers
         tools = [name for name in ("mpi", "protobuf") if name in folders]
         # The user's own environment may have an mpicc or a protoc, so it comes after ours.

@@ -131,3 +131,5 @@ def test_hosts_whose_mpis_have_different_keys(fleet_of):
     fleet.root("node2", "echo >> /opt/hpcx/ompi/lib/libmpi.so")
     output = proven(fleet.playbook(SITE, *variables(mpi="hpcx")))
     assert len(set(re.findall(r"  (?:build|unpack) (hpcx-\w+)", output))) == 2
+    fleet.root("node2", "echo >> /opt/hpcx/ompi/lib/libmpi.so")
+    assert changes(fleet.playbook(SITE, *variables(mpi="hpcx"))) > 0  # its trial has to get past `current`
