@@ -45,7 +45,7 @@ def firewall(trio):
 
 
 def fault(fleet, alive=NAMES):
-    message = failure(fleet.playbook(VERIFY, "--tags=proof"), "node1")
+    message = failure(fleet.playbook(SITE, "--tags=proof"), "node1")
     assert [fleet.root(name, STRAYS) for name in alive] == [""] * len(alive)
     return message
 
@@ -99,7 +99,7 @@ def test_a_slow_host_stands_out(trio):
 
 
 def replace_program(fleet, name, script):
-    """At the same size, so that verify does not notice before the proof does."""
+    """At the same size, so that `site --tags=proof`, which reads no file's content, gets as far as the proof."""
     program = "/opt/rankzero/current/proof/allreduce"
     replace = f"cp -n {program} /tmp/real || true; cat > {program}; truncate --reference /tmp/real {program}"
     fleet.root(name, replace, stdin=f"#!/bin/sh\n{script}\n".encode())
