@@ -105,8 +105,8 @@ class History:
         host = self.chance.choice(self.inventory)
         script = self.chance.choice(
             [
-                "sed -i /rankzero@/d ~trainer/.ssh/authorized_keys",
-                "sed -i /Include/d ~trainer/.ssh/config",
+                f"sed -i '\\|>>> rankzero end {PREFIX} |,/<<</d' ~trainer/.ssh/authorized_keys",
+                f"sed -i '\\|Include {PREFIX}/|d' ~trainer/.ssh/config",
                 f"shred --iterations=0 --zero --exact {PREFIX}/current/proof/pairs",
                 f"echo node9:1 >> {PREFIX}/hostfile",
                 f": > {PREFIX}/ssh/known_hosts",
