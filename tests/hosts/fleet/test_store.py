@@ -102,7 +102,9 @@ def test_members_makes_them_one_cluster(fleet, filled):
     assert "3 ranks on 3 hosts" in proven(done)
     assert changes(done) == 0
     (locked,) = json.loads(filled.lock.read_text())["platforms"]
-    assert fleet.root("node3", "readlink /opt/rankzero/current/mpi").endswith(locked["artifacts"]["mpich"]["key"])
+    assert fleet.root("node3", "readlink /opt/rankzero/current/mpi-package").endswith(
+        locked["artifacts"]["mpich"]["key"]
+    )
 
 
 def test_members_names_a_lost_host_and_takes_its_trust_away(fleet):
