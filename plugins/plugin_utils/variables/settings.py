@@ -10,6 +10,7 @@ from typing import Any
 
 from ...module_utils import addresses
 from ...module_utils.errors import Refusal
+from ...module_utils.stack.receipt import USUAL_PREFIX
 from ..purge.paths import check_named_path
 from ..python import requirements
 from ..storage import credentials
@@ -46,7 +47,7 @@ _slurm_name = values.matching(r"\w[\w.,-]*", "a name that Slurm knows")
 # A default of None follows from other variables; see `complete`.
 VARIABLES = {
     "components": Variable(_component_list, None, STACK),
-    "prefix": Variable(values.prefix, "/opt/rankzero", STACK),
+    "prefix": Variable(values.prefix, USUAL_PREFIX, STACK),
     "activation": Variable(values.choice("system", "user", "module"), None, CLUSTER),
     "store": Variable(values.folder, "~/.cache/rankzero"),
     "store_url": Variable(values.store_url, ""),
