@@ -14,7 +14,6 @@ NO_PROOF = "--skip-tags=proof"
 # Goes on with an allreduce each tenth of a second, until /tmp/stop appears on rank 0's host.
 JOB = b"""
 #include <mpi.h>
-#include <stdio.h>
 #include <unistd.h>
 int main(void) {
   int rank, stop = 0;
@@ -24,7 +23,8 @@ int main(void) {
     stop = !rank && !access("/tmp/stop", F_OK);
     MPI_Allreduce(MPI_IN_PLACE, &stop, 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
   }
-  printf("ended well\\n");
+  /* One write: MPICH leaves stdout unbuffered, and two ranks' halves of a line would mix. */
+  write(1, "ended well\\n", 11);
   return MPI_Finalize();
 }
 """
