@@ -13,7 +13,8 @@ from lab.fleet import Fleet, ansible_environment, remove_containers
 def molecule_up() -> None:
     """With a store of its own, so that the scenario always compiles."""
     fleet = Fleet("molecule")
-    fleet.up([images.polluted()] * 2, variables={"rankzero_store": str(fleet.folder / "store")})
+    chosen = {"rankzero_store": str(fleet.folder / "store"), "rankzero_python_requirements": ["accelerate"]}
+    fleet.up([images.polluted()] * 2, variables=chosen)
 
 
 def clean() -> None:

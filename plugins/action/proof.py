@@ -18,7 +18,9 @@ class ActionModule(Action):
         if brief:  # a host that has become busy since the full proof is no reason to go back
             self.notes["proven_again"] = bool(outcome["proofs"])
             return {}
-        self.notes["proof"] = {part: outcome[part] for part in ("proofs", "pairs", "busy", "unused_gpus")}
+        self.notes["proof"] = {
+            part: outcome[part] for part in ("proofs", "pairs", "busy", "unused_gpus", "left_for_site")
+        }
         if busy := outcome["busy"]:
             cause = some([f"on {name}, {holder}" for name, holder in busy.items()], 3, "; ")
             remedy = "Run the same playbook again when that has ended. --skip-tags proof does without the proof."

@@ -22,6 +22,10 @@ options:
     description: Names and their targets.
     type: dict
     required: true
+  packages:
+    description: The packages that need no build, each with its files.
+    type: dict
+    required: true
 """
 
 EXAMPLES = """
@@ -38,8 +42,9 @@ from ..module_utils.errors import answer
 from ..module_utils.stack import generation
 
 
-def run(path: str, files: dict[str, str], links: dict[str, str]) -> dict[str, Any]:
-    return {"changed": generation.write(path, files, links)}
+def run(path: str, files: dict[str, str], links: dict[str, str], packages: dict[str, Any]) -> dict[str, Any]:
+    written = [generation.write_package(tree, its_files, {}) for tree, its_files in packages.items()]
+    return {"changed": generation.write(path, files, links) or any(written)}
 
 
 def main() -> None:
@@ -47,6 +52,7 @@ def main() -> None:
         "path": {"type": "str", "required": True},
         "files": {"type": "dict", "required": True},
         "links": {"type": "dict", "required": True},
+        "packages": {"type": "dict", "required": True},
     }
     answer(AnsibleModule(options), run)
 

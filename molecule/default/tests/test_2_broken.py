@@ -4,6 +4,8 @@ import pytest
 
 from tests.hosts.support import failure
 
+FOR_TORCHRUN = "DDP training as written for torchrun"
+
 
 def test_a_stale_cache(fleet):
     library = "/usr/local/lib/libnew.so.1"
@@ -34,6 +36,6 @@ def test_a_removed_library_and_site_puts_it_back_without_compiling(fleet):
     assert repair.returncode == 0, repair.stdout
     assert "  unpack mpich-" in repair.stdout
     assert "  build " not in repair.stdout
-    for proof in ("C allreduce", "mpi4py allreduce", "Horovod training", "DDP training over MPI"):
+    for proof in ("C allreduce", "mpi4py allreduce", "Horovod training", "DDP training over MPI", FOR_TORCHRUN):
         assert f"  {proof}: " in repair.stdout
-    assert repair.stdout.count("ranks on 2 hosts") == 4
+    assert repair.stdout.count("ranks on 2 hosts") == 5

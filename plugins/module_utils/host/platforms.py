@@ -42,6 +42,7 @@ _PACKAGES: Mapping[str, Mapping[str, str]] = {
     "cmake": {"deb": "cmake", "rpm": "cmake"},
     "patchelf": {"deb": "patchelf", "rpm": ""},  # Red Hat has it in EPEL only; its wheel serves
     "mpich": {"deb": "mpich libmpich-dev libmpich12", "rpm": ""},
+    "system-python": {"deb": "python3", "rpm": "python3"},  # mpiexec runs on it
     "python": {"deb": "python{python}", "rpm": "python{python}"},
     "python-headers": {"deb": "python{python}-dev", "rpm": "python{python}-devel"},
     "python-libraries": {

@@ -33,11 +33,13 @@ def prove(
         idle = {name: facts for name, facts in surveys.items() if name not in busy}
         # Slurm's nodes have the login node's files.
         run = _Run(cluster, active, settings, idle, {name: hosts.get(name, hosts[here]) for name in idle})
-        proofs = table.chosen(() if brief else active["versions"], settings["prove_torchrun"]) if idle else []
+        contents = [] if brief else [*active["versions"], *active["folders"]]
+        proofs = table.chosen(contents, settings["prove_torchrun"], bool(settings["port_range"])) if idle else []
         return {
             "proofs": [run.prove(proof) for proof in proofs],
             "pairs": run.measure_pairs() if settings["measure_pairs"] and not brief and len(idle) > 1 else [],
             "busy": busy,
+            "left_for_site": table.left_for_site(contents),
             "unused_gpus": "cuda" not in active["versions"] and any(facts["gpus"] for facts in idle.values()),
         }
 
@@ -78,7 +80,8 @@ class _Run:
             faults.clear_up(self._cluster, list(slots), proof.title)
         if outcome.status and len(ranks) < sum(slots.values()):
             self._explain(proof.title, proof.library, outcome, slots)
-        *facts, devices = judge.judge(proof.title, ranks, slots, self._hosts, proof.device, proof.program != "torchrun")
+        uses_mpi = proof.program not in ("torchrun", "as_for_torchrun")
+        *facts, devices = judge.judge(proof.title, ranks, slots, self._hosts, proof.device, uses_mpi)
         if outcome.timed_out:
             raise Refusal(
                 f"{proof.title} gave the right results, but its shutdown hung.",

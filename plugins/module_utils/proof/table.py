@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 class Proof:
     title: str
     program: str  # allreduce, or a function of ranks.py
-    needs: tuple[str, ...]  # keys of the receipt's versions
+    needs: tuple[str, ...]  # keys of the receipt's versions or folders
     library: str = "MPI"  # what carries the data
     device: str = "cpu"
 
@@ -32,19 +32,29 @@ _PROOFS = (
     Proof("DDP training over MPI", "ddp", ("torch_mpi",)),
     Proof("DDP training over PyTorch's own MPI backend", "ddp", ("pytorch_mpi",)),
     Proof("torchvision nms", "nms", ("torchvision",)),
+    Proof("DDP training as written for torchrun", "as_for_torchrun", ("pytorch", "launcher"), "Gloo"),
     Proof("DDP training under torchrun", "torchrun", ("pytorch",), "Gloo"),
 )
-_ON_GPUS = {"horovod": "NCCL", "ddp": "MPI", "nms": "MPI", "torchrun": "NCCL"}
+_ON_GPUS = {"horovod": "NCCL", "ddp": "MPI", "nms": "MPI", "as_for_torchrun": "NCCL", "torchrun": "NCCL"}
 
 
-def chosen(versions: Collection[str], torchrun: bool | None) -> list[Proof]:
-    """Unless the user has decided, torchrun is proven on GPUs only."""
-    for_gpus = "cuda" in versions
-    left_out = () if (for_gpus if torchrun is None else torchrun) else ("torchrun",)
-    return [
-        replace(proof, library=_ON_GPUS[proof.program], device="cuda")
-        if for_gpus and proof.program in _ON_GPUS
-        else proof
-        for proof in _PROOFS
-        if set(proof.needs) <= set(versions) and proof.program not in left_out
-    ]
+def chosen(contents: Collection[str], torchrun: bool | None, keeps_to_ports: bool) -> list[Proof]:
+    """`contents` are the keys of a receipt's versions and folders. `torchrun` is the user's choice, if any."""
+    for_gpus = "cuda" in contents
+    left_out = set()
+    if not (for_gpus if torchrun is None else torchrun):
+        left_out.add("torchrun")
+        if keeps_to_ports:  # Gloo takes any port, which a firewall may not let through
+            left_out.add("as_for_torchrun")
+    found = []
+    for proof in _PROOFS:
+        if set(proof.needs) <= set(contents) and proof.program not in left_out:
+            is_on_gpus = for_gpus and proof.program in _ON_GPUS
+            found.append(replace(proof, library=_ON_GPUS[proof.program], device="cuda") if is_on_gpus else proof)
+    return found
+
+
+def left_for_site(contents: Collection[str]) -> list[str]:
+    """The titles of the proofs that a generation of an earlier release lacks the means for."""
+    possible = {proof.title for proof in chosen(contents, None, False)}
+    return [proof.title for proof in chosen({*contents, "launcher"}, None, False) if proof.title not in possible]

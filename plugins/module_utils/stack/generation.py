@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from . import trees
@@ -15,16 +15,22 @@ MPI_PACKAGE = "mpi-package"
 
 
 def write(tree: str, files: Mapping[str, str], links: Mapping[str, str]) -> bool:
+    mirrored = {name: target for name, target in _mirror(links[MPI_PACKAGE]) if name not in files}
+    return write_package(tree, files, {**mirrored, **links}, folders=("lib", "loader"))
+
+
+def write_package(tree: str, files: Mapping[str, str], links: Mapping[str, str], folders: Sequence[str] = ()) -> bool:
+    """`folders` are there even if they stay empty."""
+
     def fill(draft: Path) -> list[Path]:
-        every_link = {name: target for name, target in _mirror(links[MPI_PACKAGE]) if name not in files} | dict(links)
-        for name in ("lib/", "loader/", *files, *every_link):
-            (draft / os.path.dirname(name)).mkdir(parents=True, exist_ok=True)
+        for folder in (*folders, *map(os.path.dirname, (*files, *links))):
+            (draft / folder).mkdir(parents=True, exist_ok=True)
         for name, text in files.items():
             (draft / name).write_text(text)
             (draft / name).chmod(0o755 if text.startswith("#!") else 0o644)
-        for name, target in every_link.items():
+        for name, target in links.items():
             (draft / name).symlink_to(target)
-        return [draft / name for name in (*files, *every_link)]
+        return [draft / name for name in (*files, *links)]
 
     return trees.replace(tree, fill)
 

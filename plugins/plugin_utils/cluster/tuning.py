@@ -68,11 +68,15 @@ def _open_mpi(flavour: str, settings: Settings, fabrics: set[str]) -> dict[str, 
 
 
 def _ports(family: str, low: int, high: int) -> dict[str, str]:
+    # The last quarter is for mpiexec's meeting and MASTER_PORT. MPI would take one between its choice and its use.
+    first_of_ours = high + 1 - (high + 1 - low) // 4
+    found = {"RANKZERO_PORTS": f"{first_of_ours}-{high}"}
+    high = first_of_ours - 1
     if family == "mpich":
-        found = dict.fromkeys(("MPIEXEC_PORT_RANGE", "MPIR_CVAR_CH3_PORT_RANGE"), f"{low}:{high}")
+        found |= dict.fromkeys(("MPIEXEC_PORT_RANGE", "MPIR_CVAR_CH3_PORT_RANGE"), f"{low}:{high}")
     else:
         # mpirun listens on every port that it is given, so the ranks need others.
-        found = {f"{part}_MCA_oob_tcp_dynamic_ipv4_ports": f"{high - 3}-{high}" for part in ("OMPI", "PRTE")}
+        found |= {f"{part}_MCA_oob_tcp_dynamic_ipv4_ports": f"{high - 3}-{high}" for part in ("OMPI", "PRTE")}
         high -= 4
         found |= {"OMPI_MCA_btl_tcp_port_min_v4": f"{low}", "OMPI_MCA_btl_tcp_port_range_v4": f"{high - low + 1}"}
     for_libfabric = {"FI_TCP_PORT_LOW_RANGE": f"{low}", "FI_TCP_PORT_HIGH_RANGE": f"{high}"}

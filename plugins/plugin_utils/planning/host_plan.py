@@ -33,7 +33,9 @@ class HostPlan:
         self._sharers = cluster.sharers[host.name]
         self.writer = self._sharers[0].name
         self.work = Work(host, stack, self.writer == host.name)
-        self.other_mpis = [copy for each in self._sharers for copy in neighbours.other_mpis(cluster.purges[each.name])]
+        self.other_mpis = [
+            copy for each in self._sharers for copy in neighbours.other_mpis(each, cluster.purges[each.name])
+        ]
         is_slurm = host.settings["launcher"] == "slurm"
         self._pmi = mpi_choice.pmi(stack.mpi, host.settings["slurm_mpi"], host.facts["pmi_plugins"]) if is_slurm else ""
 
@@ -56,7 +58,8 @@ class HostPlan:
         host, made = self.host, self._generation()
         new = history.followed(host.receipt, self._receipt(made))
         additions: dict[str, Any] = {"packages": self.work.missing_packages, "new_account": self.new_account}
-        lacks_generation = self.writer == host.name and made.path not in host.facts["generations"]
+        is_whole = made.path in host.facts["generations"] and self.stack.folders["launcher"] in host.facts["installed"]
+        lacks_generation = self.writer == host.name and not is_whole
         return {
             **share.of(host, self.writer, self._cluster.members, new, **additions),
             **self.work.to_dict(),

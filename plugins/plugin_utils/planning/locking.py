@@ -15,6 +15,8 @@ from ..storage.depot import Depot
 from ..storage.store import Store
 from .host_plan import HostPlan
 
+_NO_ARTIFACTS = ("python-", "launcher-")
+
 
 def check_writable(path: str) -> None:
     lockfile.read(path)  # another file under that name is not overwritten
@@ -26,7 +28,8 @@ def check_writable(path: str) -> None:
 def with_stored_only(hosts: Sequence[Host], store: Store) -> list[Host]:
     """A lock needs every artifact in the store, so one that only the hosts have is built again."""
     trees = {tree for host in hosts for tree in host.facts["installed"]}
-    kept = {tree for tree in trees if "/pkgs/python-" in tree or store.artifact(tree.rpartition("/")[2])}
+    labels = {tree: tree.rpartition("/")[2] for tree in trees}
+    kept = {tree for tree, label in labels.items() if label.startswith(_NO_ARTIFACTS) or store.artifact(label)}
     return [replace(host, facts={**host.facts, "installed": kept & {*host.facts["installed"]}}) for host in hosts]
 
 
@@ -35,6 +38,7 @@ def draft(plans: Sequence[HostPlan]) -> dict[str, Any]:
     first, sections = plans[0], {}
     for plan in reversed(plans):
         stack = plan.stack
+        needs = stack.needs([]) | stack.wishes
         sections[stack] = {
             "host": plan.host.name,
             "platform": lockfile.platform_of(stack.platform),
@@ -45,7 +49,7 @@ def draft(plans: Sequence[HostPlan]) -> dict[str, Any]:
                 for each in stack.packages
             },
             "wheels": stack.lock,
-            "packages": stack.package_names(stack.needs([])) if plan.host.settings["manage_packages"] else [],
+            "packages": stack.package_names(needs) if plan.host.settings["manage_packages"] else [],
         }
     cuda = first.stack.cuda and asdict(first.stack.cuda)
     return {"settings": lockfile.shown(first.host.settings), "cuda": cuda, "platforms": list(sections.values())}

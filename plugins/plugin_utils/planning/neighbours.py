@@ -31,11 +31,13 @@ def check_other_stacks(host: Host) -> None:
             raise Refusal(problem, cause, remedy, host.name)
 
 
-def other_mpis(purge: PurgePlan) -> list[Copy]:
+def other_mpis(host: Host, purge: PurgePlan) -> list[Copy]:
     """The MPIs that stay, and that people may be using. Ours must not take the place of their launcher."""
-    found = []
+    found, own_python = [], host.facts["platform"]["own_python"].get("path")
     for decision in purge.decisions:
         copy = decision.copy
+        if own_python and within(copy.prefix, own_python):  # our own env.sh leads there, but only behind the stack
+            continue
         stays = any(path in purge.remaining_paths for part in decision.parts for path in part.libraries)
         is_reached = bool(set(copy.reached_by) - _ENVIRONMENTS)
         is_used = is_reached or copy.owner in ("dpkg", "rpm") or (copy.owner == "nobody" and bool(copy.needed_by))

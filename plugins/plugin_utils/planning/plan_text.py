@@ -80,6 +80,11 @@ def _steps(plan: HostPlan) -> list[str]:
             f"leave other users their MPI ({others}); for {settings['user']}, mpiexec and mpirun are the stack's, "
             "and refuse programs of another kind of MPI"
         )
+    if work.unmet_wishes:
+        remedy = "write the lock anew" if settings["manage_packages"] else "have it installed"
+        steps.append(
+            f"go without {' '.join(work.unmet_wishes)}, which DeepSpeed, Triton and torch.compile need; {remedy}"
+        )
     if obstacle := job_user.memlock(plan.host)[1]:
         steps.append(f"leave the limit on locked memory: {obstacle}")
     return steps

@@ -59,7 +59,24 @@ class Work:
 
     @property
     def missing_packages(self) -> list[str]:
-        return self._missing(self.stack.needs(self.to_build)) if self.host.settings["manage_packages"] else []
+        if not self.host.settings["manage_packages"]:
+            return []
+        wished = set(self._missing(self.stack.wishes)) - set(self.unmet_wishes)
+        return sorted({*self._missing(self.stack.needs(self.to_build)), *wished})
+
+    @property
+    def unmet_wishes(self) -> list[str]:
+        """The packages that jobs may want, and that this run cannot install."""
+        missing = self._missing(self.stack.wishes)
+        if not self.host.settings["manage_packages"]:
+            return missing
+        if self.host.settings["offline"]:
+            return [name for name in missing if name not in self._archived_packages]
+        return []
+
+    @property
+    def _archived_packages(self) -> list[str]:
+        return list((self.stack.locked.get("packages") or {}).get("names", ()))
 
     def check_packages(self) -> None:
         if self.host.settings["manage_packages"]:
@@ -127,7 +144,7 @@ class Work:
         return {archive["file"]: archive["sha256"]} if archive and is_needed else {}
 
     def _check_archive(self) -> None:
-        held = (self.stack.locked.get("packages") or {}).get("names", ())
+        held = self._archived_packages
         if self.host.settings["offline"] and (lacking := [name for name in self.missing_packages if name not in held]):
             cause = "rankzero_offline is on, and the lock file has no such package."
             remedy = f"Install them yourself. Or: {REWRITE}"

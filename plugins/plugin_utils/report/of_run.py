@@ -14,7 +14,7 @@ from ...module_utils.titles import title
 from ..logbook import Entry
 
 FORMAT = 1
-_NO_PROOF: Mapping[str, Any] = {"proofs": [], "pairs": [], "busy": {}, "unused_gpus": False}
+_NO_PROOF: Mapping[str, Any] = {"proofs": [], "pairs": [], "busy": {}, "unused_gpus": False, "left_for_site": []}
 
 
 def frame(playbook: str, entries: Sequence[Entry]) -> dict[str, Any]:

@@ -21,6 +21,8 @@ def lines(report: Mapping[str, Any]) -> list[str]:
         if proof["bytes_per_second"]:
             way = f"; {proof['library']} over {proof['transport']} at {speed(proof['bytes_per_second'])}"
         text += [f"  {proof['title']}: {', '.join(proof['facts'])}", f"    {proof['devices']}{way}"]
+    for title in report["left_for_site"]:
+        text.append(f"  {title}: not run, since this generation's mpiexec is of release 0.2. Run rankzero.stack.site.")
     text += pairs.describe(report["pairs"]) if report["pairs"] else []
     text += of_the_switch(report)
     result = [f"Result: {report['result']}."]

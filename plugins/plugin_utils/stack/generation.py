@@ -59,8 +59,14 @@ class Generation:
     def to_dict(self) -> dict[str, Any]:
         """The options of the `generation` module."""
         packages = [each.path for each in (*self.stack.packages, self.stack.environment) if each]
-        contents = formats.dumps({"packages": packages, "versions": self.stack.versions})
-        return {"path": self.path, "links": self.links, "files": {**self._scripts(self.path), CONTENTS: contents}}
+        launcher = self.stack.folders["launcher"]
+        contents = formats.dumps({"packages": [*packages, launcher], "versions": self.stack.versions})
+        return {
+            "path": self.path,
+            "links": self.links,
+            "files": {**self._scripts(self.path), CONTENTS: contents},
+            "packages": {launcher: launchers.package_files()},
+        }
 
     def environment(self, path: str, for_jobs: bool) -> Environment:
         """Other users than the job user get the tools only: OPAL_PREFIX would break an Open MPI of their own."""
@@ -102,6 +108,8 @@ class Generation:
         if not for_jobs:
             return Environment(lists, values)
         defaults = {"SLURM_MPI_TYPE": self.pmi, "CUDA_HOME": self.cuda_home}
+        if self.pmi:
+            defaults |= launchers.for_srun(self.stack.prefix)
         return Environment(lists, {**values, VARIABLE: path}, {name: each for name, each in defaults.items() if each})
 
     def _for_protobuf_builds(self) -> dict[str, Sequence[str]]:
@@ -127,5 +135,5 @@ class Generation:
             "env.sh": HEADER + self.environment(path, True).script(prefix) + network,
             "tools.sh": HEADER + self.environment(path, False).script(prefix),
             WITHOUT_MPI: HEADER + self._without_mpi(path).script(prefix),
-            **launchers.files(self.stack, path, self.mixed),
+            **launchers.scripts(self.stack.mpi, prefix, self.stack.folders["mpi"], self.mixed),
         }

@@ -18,7 +18,7 @@ from ..storage.lockfile import REWRITE
 from ..variables.settings import Settings, wants_python
 from ..versions import catalog, catalog_protobuf, compatibility, version_choice
 from ..versions.catalog import UNRESOLVED, Source
-from . import mpi_choice, python_choice
+from . import launchers, mpi_choice, python_choice
 from .cuda_choice import Cuda
 from .python_stack import PythonStack
 from .pytorch_source import Tree
@@ -78,6 +78,7 @@ class Stack:
         proof = own_sources.describe("proof", "roles/verify/files/proof")
         self.programs.append(self._package("proof", proof, {"mpi": self.folders["mpi"]}))
         self.folders["proof"] = self.programs[-1].path
+        self.folders["launcher"] = launchers.package_path(self.prefix)
         if self.python:
             self._add_python(self.python, (lambda request: locked["wheels"]) if locked else lock_of)
         self.versions = dict(locked.get("versions", self.versions))
@@ -106,7 +107,11 @@ class Stack:
 
     def needs(self, to_build: list[Package]) -> set[str]:
         """What the distribution has to supply; see host/platforms.py."""
-        found = {"compiler", *(need for each in self.packages for need in RECIPES[each.recipe].runtime)}
+        found = {
+            "compiler",
+            "system-python",
+            *(need for each in self.packages for need in RECIPES[each.recipe].runtime),
+        }
         found |= {need for each in to_build for need in RECIPES[each.recipe].tools}
         found |= {"ssh"} if self._settings["launcher"] == "ssh" else set()
         found |= {self._settings["linker"]} - {"default"} if "toolchain" in self.folders else set()
@@ -115,6 +120,13 @@ class Stack:
         if self.own_python:
             return found - {"python-headers"} if self.own_python["has_headers"] else found
         return {*found, "python"} if self.python and self.python.source is None else found - {"python-headers"}
+
+    @property
+    def wishes(self) -> set[str]:
+        """Not for the stack itself: DeepSpeed, Triton and torch.compile compile on every host while a job runs."""
+        is_distributions = self.python is not None and self.python.source is None and not self.own_python
+        lacks_headers = is_distributions or (self.own_python and not self.own_python["has_headers"])
+        return {"python-headers"} if lacks_headers else set()
 
     def package_names(self, needs: Collection[str]) -> list[str]:
         return platforms.package_names(self.distribution, needs, self.python.series if self.python else "")

@@ -22,6 +22,11 @@ def torch_mpi_version() -> str:
     return str(tomllib.loads((_COLLECTION / "torch_mpi/pyproject.toml").read_text())["project"]["version"])
 
 
+def texts(folder: str) -> dict[str, str]:
+    """By the files' names within the folder."""
+    return {str(member.name): member.content.decode() for member in _members(folder)}
+
+
 def pack(folder: str, archive: Path) -> None:
     tars.write(_members(folder), archive)
 

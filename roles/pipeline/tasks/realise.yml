@@ -88,6 +88,7 @@
         path: "{{ __pipeline_own.generation.path }}"
         files: "{{ __pipeline_own.generation.files }}"
         links: "{{ __pipeline_own.generation.links }}"
+        packages: "{{ __pipeline_own.generation.packages }}"
       when: __pipeline_own.generation | length > 0
 
     - name: Pin it in the lock file

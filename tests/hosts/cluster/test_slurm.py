@@ -68,6 +68,19 @@ def test_the_proof_goes_through_srun_and_no_trust_is_installed(cluster, store):
     assert changes(cluster.playbook(SITE, "--skip-tags=proof", *chosen)) == 0
 
 
+def test_each_task_of_srun_has_what_torchrun_would_give_it(cluster):
+    srun = f". /shared/stack/env.sh; RANK=9 timeout 60 srun -A {slurm.ACCOUNT} -p {slurm.PARTITION}"
+    show = "sh -c 'echo $RANK $WORLD_SIZE $LOCAL_RANK $LOCAL_WORLD_SIZE $OMP_NUM_THREADS $MASTER_ADDR $MASTER_PORT'"
+    jobs = [sorted(cluster.ssh("node1", f"{srun} -N2 -n4 {show}").stdout.splitlines()) for __ in range(2)]
+    ports = [ranks[0].split()[-1] for ranks in jobs]
+    assert jobs[0] == [f"{rank} 4 {rank % 2} 2 1 box-2 {ports[0]}" for rank in range(4)]
+    assert ports[0] != ports[1]
+    assert cluster.ssh("node1", f"{srun} -n1 {show}").stdout == "\n"
+    failed = cluster.ssh("node1", f"{srun} -N2 -n2 sh -c '[ $RANK = 1 ] && exit 3; sleep 100'")
+    assert failed.returncode not in (0, 124)
+    assert "box-3: task 1: Exited with exit code 3" in failed.stderr
+
+
 def test_gpus_are_asked_for_and_a_busy_node_is_left_alone(cluster):
     """Slurm hands out stand-in devices, and nvidia-smi is a stand-in too."""
     gpus.pretend(cluster, "node2", "A100", "A100")

@@ -62,6 +62,15 @@ def test_what_the_lock_has_nothing_for(follow, tmp_path, found, given, message):
         follow(found, tmp_path / "lock", **given)
 
 
+def test_an_earlier_offline_lock_without_pythons_headers_still_serves(follow, tmp_path):
+    document = json.loads(RELEASED.read_text())
+    document["platforms"][0]["packages"] = {"names": ["gcc"], "file": "packages/p.tar", "sha256": "0"}
+    (tmp_path / "lock").write_text(json.dumps(document))
+    made = follow(facts(1, **CPU, missing_packages=["gcc", "python3.11-dev"]), tmp_path / "lock", offline=True)
+    assert made["hosts"]["node1"]["ground"]["packages"] == ["gcc"]
+    assert any("go without python3.11-dev" in line and "write the lock anew" in line for line in made["text"])
+
+
 def test_a_users_package_is_built_for_each_kind_of_cpu(tmp_path):
     source = {"name": "k", "version": "1", "file": "k-1.tar.gz", "sha256": "0", "builds_with": []}
 

@@ -38,6 +38,13 @@ def test_one_host_of_each_platform_builds(make):
     assert [own["ground"]["packages"] for own in made["hosts"].values()] == [["cmake", "gcc"], ["gcc"]] * 2
 
 
+def test_every_host_gets_pythons_headers_or_the_plan_says_why_not(make):
+    hosts = [facts(number, missing_packages=["python3.11-dev"]) for number in (1, 2)]
+    assert make(*hosts, components=["python_env"])["hosts"]["node2"]["ground"]["packages"] == ["python3.11-dev"]
+    text = "\n".join(make(*hosts, components=["python_env"], manage_packages=False)["text"])
+    assert "go without python3.11-dev, which DeepSpeed, Triton and torch.compile need; have it installed" in text
+
+
 def test_each_architecture_builds_for_itself_and_no_x86_flag_reaches_arm(make):
     arm = {**DEBIAN, "arch": "aarch64", "cpu": []}
     made = make(facts(1), facts(2, platform=arm), components=["horovod"])

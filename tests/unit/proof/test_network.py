@@ -51,16 +51,26 @@ def test_tcp_is_fine_where_there_is_no_other_way(fabrics):
 
 
 def test_on_gpus_nccl_and_mpi_are_proven_apart_with_a_rank_for_each_gpu():
-    proofs = table.chosen(["python", "pytorch", "horovod", "torch_mpi", "cuda"], None)
+    proofs = table.chosen(["python", "pytorch", "horovod", "torch_mpi", "cuda", "launcher"], None, True)
     hostfile, gpus = {"a": 3, "b": 3}, {"a": range(8), "b": range(4)}
     assert [(each.program, each.library, each.slots(hostfile, gpus)["a"]) for each in proofs] == [
         ("allreduce", "MPI", 3),
         ("mpi4py", "MPI", 1),
         ("horovod", "NCCL", 8),
         ("ddp", "MPI", 8),
+        ("as_for_torchrun", "NCCL", 8),
         ("torchrun", "NCCL", 8),
     ]
-    assert [each.program for each in table.chosen(["python", "pytorch"], None)] == ["allreduce", "mpi4py"]
+
+
+def test_the_script_for_torchrun_is_proven_only_where_it_can_work():
+    def programs(*contents, keeps_to_ports=False):
+        return [each.program for each in table.chosen(["python", "pytorch", *contents], None, keeps_to_ports)]
+
+    assert programs("launcher") == ["allreduce", "mpi4py", "as_for_torchrun"]
+    assert programs() == programs("launcher", keeps_to_ports=True) == ["allreduce", "mpi4py"]
+    assert table.left_for_site(["python", "pytorch"]) == ["DDP training as written for torchrun"]
+    assert table.left_for_site(["python", "pytorch", "launcher"]) == table.left_for_site([]) == []
 
 
 def outliers(*rows):

@@ -54,7 +54,12 @@ def report(size, text="dpkg: openmpi-bin, libopenmpi-dev", fails=False):
     )
     step("Purge and activate", names, 9, lambda __: {"purged": [text]})
     step("Check the stack", names, 3, lambda host: {"receipt": other if host == names[-1] else receipt()})
-    step("Prove the cluster", names[:1], 12, lambda __: {"proof": {**outcome, "busy": {}, "unused_gpus": False}})
+    step(
+        "Prove the cluster",
+        names[:1],
+        12,
+        lambda __: {"proof": {**outcome, "busy": {}, "unused_gpus": False, "left_for_site": []}},
+    )
     if fails:
         step("Compare", names[:1], 1, refusal={"host": names[-1], "problem": text, "cause": text, "remedy": text})
     return of_run.assemble("site", entries, names, [])

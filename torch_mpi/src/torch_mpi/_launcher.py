@@ -69,12 +69,12 @@ def _our_rank() -> dict[str, str]:
 
 
 def _suspects() -> Iterator[Foreign]:
-    family = _library.record().family
+    family, ours = _library.record().family, bool(_our_rank())
     for variable, name in {**_SIGNS, **_OTHER_MPIEXEC[family]}.items():
-        if variable in os.environ:
+        # A wrapper around mpiexec may stand in for torchrun, and then says so.
+        if variable in os.environ and not (ours and os.environ[variable].startswith("mpiexec-")):
             yield Foreign(name, variable)
 
-    ours = bool(_our_rank())
     expected = size() if ours else 1
     if expected is None:
         return

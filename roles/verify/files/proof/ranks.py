@@ -110,6 +110,14 @@ def torchrun(kind: str) -> None:
     ddp(kind, "nccl" if kind == "cuda" else "gloo")
 
 
+def as_for_torchrun(kind: str) -> None:
+    """Started by the stack's launcher. torch_mpi, which could stand in for missing variables, is kept out of it."""
+    os.environ["TORCH_MPI_DISABLE"] = "1"
+    if missing := [name for name in ("LOCAL_RANK", "LOCAL_WORLD_SIZE", "OMP_NUM_THREADS") if name not in os.environ]:
+        sys.exit(f"The launcher has not set {', '.join(missing)}.")
+    torchrun(kind)
+
+
 def nms(kind: str) -> None:
     import torch
     import torchvision
@@ -224,5 +232,6 @@ def _compared(weights: Any, expected: Any) -> dict[str, object]:
 
 
 if __name__ == "__main__":
-    proofs: list[Callable[[str], None]] = [mpi4py, horovod, horovod_tensorflow, horovod_mxnet, ddp, torchrun, nms]
+    proofs: list[Callable[[str], None]] = [mpi4py, horovod, horovod_tensorflow, horovod_mxnet, ddp, nms]
+    proofs += [torchrun, as_for_torchrun]
     {proof.__name__: proof for proof in proofs}[sys.argv[1]](sys.argv[2] if sys.argv[2:] else "cpu")
