@@ -38,7 +38,7 @@ _PACKAGES: Mapping[str, Mapping[str, str]] = {
     "numa": {"deb": "libnuma1", "rpm": "numactl-libs"},
     "blas": {"deb": "libopenblas-dev", "rpm": ""},  # Red Hat has it in a repository that is off
     "mxnet": {"deb": "libgomp1", "rpm": "libgomp"},
-    **{name: {"deb": name, "rpm": name} for name in ("ccache", "lld", "mold")},
+    **{name: {"deb": name, "rpm": name} for name in ("ccache", "lld", "mold", "openssl")},
     "cmake": {"deb": "cmake", "rpm": "cmake"},
     "patchelf": {"deb": "patchelf", "rpm": ""},  # Red Hat has it in EPEL only; its wheel serves
     "mpich": {"deb": "mpich libmpich-dev libmpich12", "rpm": ""},

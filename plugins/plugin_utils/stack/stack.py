@@ -126,7 +126,10 @@ class Stack:
         """Not for the stack itself: DeepSpeed, Triton and torch.compile compile on every host while a job runs."""
         is_distributions = self.python is not None and self.python.source is None and not self.own_python
         lacks_headers = is_distributions or (self.own_python and not self.own_python["has_headers"])
-        return {"python-headers"} if lacks_headers else set()
+        found = {"python-headers"} if lacks_headers else set()
+        if "pytorch" in self.versions:
+            found.add("openssl")  # torch.compile takes a checksum with that program
+        return found
 
     def package_names(self, needs: Collection[str]) -> list[str]:
         return platforms.package_names(self.distribution, needs, self.python.series if self.python else "")

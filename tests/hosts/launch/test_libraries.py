@@ -56,4 +56,5 @@ def test_accelerate_launch_with_one_process_stays_alone_as_it_would_without_mpie
 
 def test_the_host_that_built_nothing_compiles_at_run_time(fleet):
     script = "import torch; print(torch.compile(lambda x: x * 2 + 1)(torch.ones(1)).item())"
-    assert fleet.ssh("node2", f"python -c '{script}'").stdout == "3.0\n"
+    done = fleet.ssh("node2", f"python -c '{script}'")
+    assert done.stdout == "3.0\n", done.stderr
