@@ -21,7 +21,7 @@ from pathlib import Path
 CHECKOUT = Path(__file__).resolve().parent.parent
 CAUSE = "torch-cxx-standard"
 PEAK = "; print(next(line.split()[1] for line in open('/proc/self/status') if line.startswith('VmHWM')))"
-DIAGNOSE = "import sys; from plugins.module_utils.logs.diagnosis import diagnose; print(diagnose(sys.argv[1]).cause)"
+DIAGNOSE = "import sys; from plugins.module_utils._logs.diagnosis import diagnose; print(diagnose(sys.argv[1]).cause)"
 BASELINE = "import sys; print(any('error:' in line for line in open(sys.argv[1], errors='replace')))"
 
 

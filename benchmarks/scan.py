@@ -25,7 +25,7 @@ _TEMPLATE = Path("/srv/template")
 _SITE = "lib/python3.11/site-packages"
 _SCAN = """
 import json
-from plugins.module_utils.scan.copies import find_copies
+from plugins.module_utils._scan.copies import find_copies
 scan = find_copies("trainer", "/opt/rankzero").to_dict()
 json.dumps(scan)
 print(len(scan["copies"]))

@@ -12,7 +12,7 @@ import sys
 from pathlib import Path
 
 from lab import engine
-from plugins.plugin_utils.storage import own_sources
+from plugins.plugin_utils._sources import bundled_sources
 
 # PyTorch from pip or from conda-forge, whose CPU builds of the old releases are small; and the MPI's wheel.
 _ENVIRONMENTS = {
@@ -28,8 +28,8 @@ _FOR_TESTS = ("mpi4py", "numpy", "pytest", "expecttest")
 
 def pack(folder: Path) -> Path:
     """The very source that the collection sends to a host, in a file that is named after its content."""
-    archive = folder / f"torch_mpi-{own_sources.describe('torch_mpi', 'torch_mpi').sha256[:12]}.tar"
-    own_sources.pack("torch_mpi", archive)
+    archive = folder / f"torch_mpi-{bundled_sources.describe('torch_mpi', 'torch_mpi').sha256[:12]}.tar"
+    bundled_sources.pack("torch_mpi", archive)
     return archive
 
 

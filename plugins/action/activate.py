@@ -5,11 +5,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..module_utils.stack import receipt
-from ..plugin_utils.action import Action
-from ..plugin_utils.cluster import activation
-from ..plugin_utils.cluster.activation import Share
-from ..plugin_utils.cluster.membership import Member
+from ..module_utils._model import receipt
+from ..plugin_utils._ansible.action import Action
+from ..plugin_utils._cluster import activation
+from ..plugin_utils._cluster.activation import Share
+from ..plugin_utils._cluster.membership import Member
 
 
 class ActionModule(Action):

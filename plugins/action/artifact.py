@@ -5,10 +5,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..module_utils.stack.package import Package
-from ..plugin_utils.action import Action
-from ..plugin_utils.storage.delivery import deliver
-from ..plugin_utils.storage.store import Store, stored_artifact
+from ..module_utils._model.package import Package
+from ..plugin_utils._ansible.action import Action
+from ..plugin_utils._ansible.delivery import deliver
+from ..plugin_utils._store.store import Store, stored_artifact
 
 
 class ActionModule(Action):

@@ -6,12 +6,12 @@ from __future__ import annotations
 import time
 from typing import Any, NoReturn
 
-from ..module_utils import digests
-from ..module_utils.errors import Refusal
-from ..module_utils.logs.diagnosis import diagnose
-from ..module_utils.stack.package import Package
-from ..plugin_utils.action import Action
-from ..plugin_utils.storage.store import Store, stored_artifact
+from ..module_utils._base import digests
+from ..module_utils._base.errors import Refusal
+from ..module_utils._logs.diagnosis import diagnose
+from ..module_utils._model.package import Package
+from ..plugin_utils._ansible.action import Action
+from ..plugin_utils._store.store import Store, stored_artifact
 
 
 class ActionModule(Action):

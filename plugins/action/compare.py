@@ -5,9 +5,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..plugin_utils.action import Action
-from ..plugin_utils.cluster import roster
-from ..plugin_utils.planning import agreement, fleet
+from ..plugin_utils._ansible import roster
+from ..plugin_utils._ansible.action import Action
+from ..plugin_utils._plan import agreement, fleet
 
 
 class ActionModule(Action):

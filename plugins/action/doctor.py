@@ -7,13 +7,13 @@ from typing import Any
 
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
 
-from ..module_utils.doctor.model import ERROR, Finding
-from ..module_utils.errors import Refusal
-from ..module_utils.paths import escape
-from ..plugin_utils import lockstep
-from ..plugin_utils.action import Action
-from ..plugin_utils.doctor import report
-from ..plugin_utils.variables import settings
+from ..module_utils._base.errors import Refusal
+from ..module_utils._base.paths import escape
+from ..module_utils._doctor.model import ERROR, Finding
+from ..plugin_utils._ansible import lockstep
+from ..plugin_utils._ansible.action import Action
+from ..plugin_utils._doctor import report
+from ..plugin_utils._settings import settings
 
 
 class ActionModule(Action):

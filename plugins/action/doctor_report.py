@@ -5,19 +5,19 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..module_utils.doctor.model import ERROR
-from ..plugin_utils import logbook
-from ..plugin_utils.action import Action
-from ..plugin_utils.doctor import report
-from ..plugin_utils.report import files, of_run
-from ..plugin_utils.variables import settings
+from ..module_utils._doctor.model import ERROR
+from ..plugin_utils._ansible import run_log
+from ..plugin_utils._ansible.action import Action
+from ..plugin_utils._doctor import report
+from ..plugin_utils._report import files, of_run
+from ..plugin_utils._settings import settings
 
 
 class ActionModule(Action):
     _requires_connection = False
 
     def act(self, hosts: list[str], examinations: list[dict[str, Any]], file: Any, store: Any) -> dict[str, Any]:
-        document = {**of_run.frame("doctor", logbook.take()), **report.assemble(dict(zip(hosts, examinations)))}
+        document = {**of_run.frame("doctor", run_log.take()), **report.assemble(dict(zip(hosts, examinations)))}
         self.say("", *report.lines(document))
         if not self._task.check_mode:
             chosen = settings.complete(settings.given({"rankzero_report": file, "rankzero_store": store}))

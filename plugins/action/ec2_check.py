@@ -8,9 +8,9 @@ from typing import Any
 
 from ansible.utils.display import Display
 
-from ..plugin_utils.action import Action
-from ..plugin_utils.cluster import roster
-from ..plugin_utils.ec2 import api, network
+from ..plugin_utils._ansible import roster
+from ..plugin_utils._ansible.action import Action
+from ..plugin_utils._ec2 import api, network
 
 
 class ActionModule(Action):

@@ -5,16 +5,17 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..plugin_utils.action import Action
-from ..plugin_utils.storage import depot, lockfile
-from ..plugin_utils.storage.store import Store
+from ..plugin_utils._ansible.action import Action
+from ..plugin_utils._settings import lockfile
+from ..plugin_utils._store import remote_store
+from ..plugin_utils._store.store import Store
 
 
 class ActionModule(Action):
     _requires_connection = False
 
     def act(self, draft: dict[str, Any], archives: list[dict[str, Any]], settings: dict[str, Any]) -> dict[str, Any]:
-        store, remote = Store(settings["store"]), depot.at(settings["store_url"])
+        store, remote = Store(settings["store"]), remote_store.at(settings["store_url"])
         archive_of = dict(zip(self.present, archives))
         uploaded = []
         for section in draft["platforms"]:

@@ -5,10 +5,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..module_utils import digests
-from ..plugin_utils.action import Action
-from ..plugin_utils.storage import lockfile
-from ..plugin_utils.storage.store import Store
+from ..module_utils._base import digests
+from ..plugin_utils._ansible.action import Action
+from ..plugin_utils._settings import lockfile
+from ..plugin_utils._store.store import Store
 
 
 class ActionModule(Action):

@@ -8,9 +8,9 @@ from typing import Any
 
 from ansible.utils.display import Display
 
-from ..plugin_utils.action import Action, plain
-from ..plugin_utils.cluster import roster
-from ..plugin_utils.planning import fleet, plan
+from ..plugin_utils._ansible import roster
+from ..plugin_utils._ansible.action import Action, plain
+from ..plugin_utils._plan import fleet, plan
 
 
 class ActionModule(Action):

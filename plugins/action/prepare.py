@@ -5,8 +5,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..plugin_utils.action import Action
-from ..plugin_utils.storage.delivery import deliver
+from ..plugin_utils._ansible.action import Action
+from ..plugin_utils._ansible.delivery import deliver
 
 
 class ActionModule(Action):

@@ -5,10 +5,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..module_utils.errors import Refusal
-from ..module_utils.phrases import some
-from ..plugin_utils.action import Action
-from ..plugin_utils.planning import fleet
+from ..module_utils._base.errors import Refusal
+from ..module_utils._base.phrases import some
+from ..plugin_utils._ansible.action import Action
+from ..plugin_utils._plan import fleet
 
 
 class ActionModule(Action):

@@ -5,8 +5,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..module_utils.errors import Refusal
-from ..plugin_utils.action import Action
+from ..module_utils._base.errors import Refusal
+from ..plugin_utils._ansible.action import Action
 
 
 class ActionModule(Action):

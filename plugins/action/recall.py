@@ -6,9 +6,9 @@ from __future__ import annotations
 import uuid
 from typing import Any
 
-from ..plugin_utils.action import Action
-from ..plugin_utils.cluster import roster
-from ..plugin_utils.planning import fleet, plan_text, recall
+from ..plugin_utils._ansible import roster
+from ..plugin_utils._ansible.action import Action
+from ..plugin_utils._plan import fleet, from_receipts, plan_text
 
 
 class ActionModule(Action):
@@ -20,7 +20,7 @@ class ActionModule(Action):
             fleet.check_nobody_dropped(names, asked)
         silent = set(asked) - set(names)
         group = [name for name in roster.of(self).with_known(fleet.known(facts)) if name not in silent]
-        made = recall.make(names, given, facts, group, rolls_back)
+        made = from_receipts.make(names, given, facts, group, rolls_back)
         made["lost"] = sorted({*made["lost"], *silent})
         self.say(*plan_text.recalled(made, silent, rolls_back))
         return {**made, "run": uuid.uuid4().hex}

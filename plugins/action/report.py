@@ -5,16 +5,15 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..plugin_utils import logbook
-from ..plugin_utils.action import Action
-from ..plugin_utils.cluster import roster
-from ..plugin_utils.report import files, of_run, summary
+from ..plugin_utils._ansible import roster, run_log
+from ..plugin_utils._ansible.action import Action
+from ..plugin_utils._report import files, of_run, summary
 
 
 class ActionModule(Action):
     _requires_connection = False
 
     def act(self, playbook: str, settings: dict[str, Any]) -> dict[str, Any]:
-        document = of_run.assemble(playbook, logbook.take(), self.asked, roster.of(self).expected)
+        document = of_run.assemble(playbook, run_log.take(), self.asked, roster.of(self).expected)
         self.say(*summary.lines(document), *files.write(document, settings["report"], settings["store"]))
         return {}

@@ -10,12 +10,11 @@ from typing import Any
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.utils.display import Display
 
-from ..module_utils.errors import Refusal
-from ..module_utils.stack import receipt
-from ..plugin_utils import lockstep, logbook
-from ..plugin_utils.action import Action, plain
-from ..plugin_utils.storage import lockfile
-from ..plugin_utils.variables import contradictions, settings
+from ..module_utils._base.errors import Refusal
+from ..module_utils._model import receipt
+from ..plugin_utils._ansible import lockstep, run_log
+from ..plugin_utils._ansible.action import Action, plain
+from ..plugin_utils._settings import contradictions, lockfile, settings
 
 _SUDO = (
     "Give that user sudo, pass --ask-become-pass if sudo wants a password, or connect as root. Without root, set "
@@ -106,7 +105,7 @@ class ActionModule(Action):
 
 def _inherited_user() -> str:
     """The cluster's job user, if someone else is connecting. Where each host has its own login, a new one has too."""
-    users = [entry["notes"]["users"] for entry in logbook.read() if "users" in entry["notes"]]
+    users = [entry["notes"]["users"] for entry in run_log.read() if "users" in entry["notes"]]
     job_users = {each["job"] for each in users}
     is_passed_on = len(job_users) == 1 and any(each["job"] != each["connecting"] for each in users)
     return str(job_users.pop()) if is_passed_on else ""

@@ -6,10 +6,10 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
-from ..plugin_utils.action import Action
-from ..plugin_utils.storage import origins
-from ..plugin_utils.storage.store import Store
-from ..plugin_utils.versions.catalog import Source
+from ..plugin_utils._ansible.action import Action
+from ..plugin_utils._sources import origins
+from ..plugin_utils._store.store import Store
+from ..plugin_utils._versions.catalog import Source
 
 
 class ActionModule(Action):

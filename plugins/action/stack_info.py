@@ -5,8 +5,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..plugin_utils.action import Action
-from ..plugin_utils.planning import history
+from ..plugin_utils._ansible.action import Action
+from ..plugin_utils._plan import history
 
 
 class ActionModule(Action):

@@ -34,8 +34,8 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.errors import answer
-from ..module_utils.stack import unpack
+from ..module_utils._base.errors import answer
+from ..module_utils._prefix import unpack
 
 
 def run(archive: str, sha256: str, path: str) -> dict[str, Any]:

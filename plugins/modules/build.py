@@ -39,10 +39,10 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.build.job import Job
-from ..module_utils.build.workshop import Builder
-from ..module_utils.errors import answer
-from ..module_utils.stack.package import Package
+from ..module_utils._base.errors import answer
+from ..module_utils._build.context import Builder
+from ..module_utils._build.job import Job
+from ..module_utils._model.package import Package
 
 _SECONDS_BETWEEN_REPORTS = 20
 

@@ -65,9 +65,9 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.errors import answer
-from ..module_utils.logs.diagnosis import diagnose
-from ..module_utils.paths import unescape
+from ..module_utils._base.errors import answer
+from ..module_utils._base.paths import unescape
+from ..module_utils._logs.diagnosis import diagnose
 
 
 def run(path: str) -> dict[str, Any]:

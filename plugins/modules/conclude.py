@@ -35,8 +35,8 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.errors import answer
-from ..module_utils.journal import operation, transaction
+from ..module_utils._base.errors import answer
+from ..module_utils._journal import operation, transaction
 
 
 def conclude(prefix: str, run: str, state: str) -> dict[str, Any]:

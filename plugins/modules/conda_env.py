@@ -30,12 +30,12 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.errors import answer
-from ..module_utils.stack.conda import Environment
+from ..module_utils._base.errors import answer
+from ..module_utils._prefix.conda import CondaEnv
 
 
 def run(wanted: dict[str, str], with_mkl: bool) -> dict[str, Any]:
-    Environment(**wanted).create(with_mkl)
+    CondaEnv(**wanted).create(with_mkl)
     return {"changed": True}
 
 

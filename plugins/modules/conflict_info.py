@@ -90,9 +90,9 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.errors import answer
-from ..module_utils.paths import unescape
-from ..module_utils.scan.copies import find_copies
+from ..module_utils._base.errors import answer
+from ..module_utils._base.paths import unescape
+from ..module_utils._scan.copies import find_copies
 
 
 def scan(user: str | None, prefix: str, paths: list[str]) -> dict[str, Any]:

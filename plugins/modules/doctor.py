@@ -31,9 +31,9 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.doctor.examination import examine
-from ..module_utils.errors import answer
-from ..module_utils.paths import unescape
+from ..module_utils._base.errors import answer
+from ..module_utils._base.paths import unescape
+from ..module_utils._doctor.examination import examine
 
 
 def run(user: str, prefix: str) -> dict[str, Any]:

@@ -35,7 +35,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import downloads
+from ..module_utils._base import downloads
 
 
 def main() -> None:

@@ -38,8 +38,8 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.errors import answer
-from ..module_utils.stack import generation
+from ..module_utils._base.errors import answer
+from ..module_utils._prefix import generation
 
 
 def run(path: str, files: dict[str, str], links: dict[str, str], packages: dict[str, Any]) -> dict[str, Any]:

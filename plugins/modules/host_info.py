@@ -35,14 +35,14 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.errors import answer
-from ..module_utils.host import facts
+from ..module_utils import _facts
+from ..module_utils._base.errors import answer
 
 
 def run(settings: dict[str, Any], present: list[str], connecting_user: str) -> dict[str, Any]:
     if connecting_user:
-        return {"changed": False, "facts": facts.gather(settings, set(present), connecting_user)}
-    return {"changed": False, "facts": facts.for_members(settings, set(present))}
+        return {"changed": False, "facts": _facts.gather(settings, set(present), connecting_user)}
+    return {"changed": False, "facts": _facts.for_members(settings, set(present))}
 
 
 def main() -> None:

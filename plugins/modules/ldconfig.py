@@ -64,9 +64,9 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.errors import Refusal
-from ..module_utils.loader import cache, conf, survey
-from ..module_utils.paths import escape, unescape
+from ..module_utils._base.errors import Refusal
+from ..module_utils._base.paths import escape, unescape
+from ..module_utils._loader import cache, conf, survey
 
 
 def main() -> None:

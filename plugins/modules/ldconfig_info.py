@@ -54,9 +54,9 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.errors import answer
-from ..module_utils.loader import cache, rules, survey
-from ..module_utils.paths import escape
+from ..module_utils._base.errors import answer
+from ..module_utils._base.paths import escape
+from ..module_utils._loader import cache, rules, survey
 
 
 def run() -> dict[str, Any]:

@@ -65,9 +65,9 @@ from dataclasses import asdict
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.errors import Refusal
-from ..module_utils.loader import rules
-from ..module_utils.paths import unescape
+from ..module_utils._base.errors import Refusal
+from ..module_utils._base.paths import unescape
+from ..module_utils._loader import rules
 
 
 def main() -> None:

@@ -63,10 +63,10 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import shells
-from ..module_utils.errors import Refusal, answer
-from ..module_utils.loader import trace
-from ..module_utils.paths import escape, unescape
+from ..module_utils._base.errors import Refusal, answer
+from ..module_utils._base.paths import escape, unescape
+from ..module_utils._loader import trace
+from ..module_utils._system import shells
 
 
 def run(path: str | None, paths: list[str] | None, env: dict[str, Any], user: str | None) -> dict[str, Any]:

@@ -31,8 +31,8 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.errors import answer
-from ..module_utils.host import package_archive
+from ..module_utils._base.errors import answer
+from ..module_utils._journal import package_archive
 
 
 def run(names: list[str], dest: str) -> dict[str, Any]:

@@ -31,14 +31,14 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.errors import answer
-from ..module_utils.journal import operation
-from ..module_utils.stack import ssh_key
-from ..module_utils.stack.ground import Ground
+from ..module_utils._base.errors import answer
+from ..module_utils._journal import operation
+from ..module_utils._prefix.prerequisites import Prerequisites
+from ..module_utils._system import ssh_key
 
 
 def run(check_mode: bool, ground: dict[str, Any], archive: dict[str, str]) -> dict[str, Any]:
-    wanted = Ground(**ground)
+    wanted = Prerequisites(**ground)
     if check_mode:
         return {"changed": not wanted.is_prepared(), "public_key": ""}
     changed = operation.patiently(lambda: wanted.prepare(archive))

@@ -39,8 +39,8 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.errors import answer
-from ..module_utils.proof import launch
+from ..module_utils._base.errors import answer
+from ..module_utils._proof import launch
 
 
 def run(settings: dict[str, Any], here: str, hosts: list[dict[str, Any]], brief: bool) -> dict[str, Any]:

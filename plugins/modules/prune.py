@@ -30,8 +30,8 @@ import functools
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.errors import answer
-from ..module_utils.stack import pruning
+from ..module_utils._base.errors import answer
+from ..module_utils._prefix import pruning
 
 
 def main() -> None:

@@ -62,12 +62,12 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.errors import answer
-from ..module_utils.stack import venv
+from ..module_utils._base.errors import answer
+from ..module_utils._prefix import venv
 
 
 def run(path: str, state: str, user: str, **contents: Any) -> dict[str, Any]:
-    environment = venv.Environment(path, user or None)
+    environment = venv.VirtualEnv(path, user or None)
     if state == "queried":
         return {"changed": False, "filled": environment.awaits_extensions()}
     if state == "filled":

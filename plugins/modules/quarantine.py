@@ -62,20 +62,20 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.errors import answer
-from ..module_utils.journal import holdings
+from ..module_utils._base.errors import answer
+from ..module_utils._journal import quarantine
 
 
 def main() -> None:
     module = AnsibleModule(
-        argument_spec={"empty": {"type": "str", "choices": holdings.EMPTYING, "default": "nothing"}},
+        argument_spec={"empty": {"type": "str", "choices": quarantine.EMPTYING, "default": "nothing"}},
         supports_check_mode=True,
     )
     answer(module, partial(_quarantine, module.check_mode))
 
 
 def _quarantine(check_mode: bool, empty: str) -> dict[str, Any]:
-    held, deleted = holdings.empty(empty, check_mode=check_mode)
+    held, deleted = quarantine.empty(empty, check_mode=check_mode)
     verb = "Would delete" if check_mode else "Deleted"
     return {
         "changed": bool(deleted),

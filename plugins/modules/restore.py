@@ -65,9 +65,9 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.errors import answer
-from ..module_utils.journal import operation, restoration
-from ..module_utils.paths import escape_all
+from ..module_utils._base.errors import answer
+from ..module_utils._base.paths import escape_all
+from ..module_utils._journal import operation, restoration
 
 
 def main() -> None:

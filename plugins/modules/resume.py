@@ -31,8 +31,8 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.errors import answer
-from ..module_utils.journal import operation, preparation, transaction
+from ..module_utils._base.errors import answer
+from ..module_utils._journal import operation, preparation, transaction
 
 
 def resume(prefix: str, kept_runs: list[str]) -> dict[str, Any]:

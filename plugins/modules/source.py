@@ -34,8 +34,8 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.build import apt_source
-from ..module_utils.errors import answer
+from ..module_utils._base.errors import answer
+from ..module_utils._build import apt_source
 
 
 def run(package: str, version: str, dest: str) -> dict[str, Any]:

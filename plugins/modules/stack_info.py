@@ -40,8 +40,8 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.errors import answer
-from ..module_utils.stack import health
+from ..module_utils._base.errors import answer
+from ..module_utils._prefix import health
 
 
 def run(settings: dict[str, Any], name: str, present: list[str], stage: str) -> dict[str, Any]:

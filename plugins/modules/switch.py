@@ -112,10 +112,10 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.changes import Entry, Removal
-from ..module_utils.errors import answer
-from ..module_utils.journal import activation, blocks, operation, purge, switching
-from ..module_utils.paths import escape, unescape
+from ..module_utils._base.errors import answer
+from ..module_utils._base.paths import escape, unescape
+from ..module_utils._journal import activation, blocks, operation, purge, switching
+from ..module_utils._model.changes import Entry, Removal
 
 REMOVAL = {
     "manager": {"type": "str", "required": True, "choices": purge.MANAGERS},

@@ -26,13 +26,14 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.errors import answer
-from ..module_utils.host import disks
-from ..module_utils.stack import pruning, receipt
+from ..module_utils._base.errors import answer
+from ..module_utils._model import receipt
+from ..module_utils._prefix import pruning
+from ..module_utils._system import prefix_place
 
 
 def run(prefix: str) -> dict[str, Any]:
-    disks.check_owners(prefix)
+    prefix_place.check_owners(prefix)
     return {"changed": False, "in_use": pruning.in_use(prefix), "sharers": receipt.require(prefix)["hosts"]}
 
 

@@ -4,7 +4,7 @@ import json
 import re
 from pathlib import Path
 
-from plugins.module_utils.titles import named
+from plugins.module_utils._base.titles import named
 
 _FOLDER = Path(__file__).with_name("results")
 PAGE = Path(__file__).parents[3] / "docs/horovod.md"

@@ -26,7 +26,7 @@ def test_debians_open_mpi_makes_way_for_its_mpich_and_comes_back_offline(fleet_o
     )
     before = manifest.take(fleet, "node1")
 
-    prepare = "from plugins.module_utils.journal.preparation import prepare; prepare(['libmpich-dev'], ['/opt/stack'])"
+    prepare = "from plugins.module_utils._journal.preparation import prepare; prepare(['libmpich-dev'], ['/opt/stack'])"
     fleet.root("node1", f'cd /run/src; python3 -Bc "{prepare}"')
     removals = [{"manager": "dpkg", "packages": PACKAGES}, {"manager": "nobody", "paths": ["/usr/local/mpi", ODD]}]
     entries = [{"kind": "link", "path": "/opt/stack/current", "content": ODD}]

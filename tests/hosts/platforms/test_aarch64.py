@@ -72,7 +72,7 @@ def test_elf_files_read_as_readelf_reads_them(host):
     files = host.sh(f"find {SYSTEM} /opt/mpich/lib -name gconv -prune -o -type f -name '*.so.*' -print").split()
     files += [PROTOC, "/opt/mpich/bin/hydra_pmi_proxy"]
     assert len(files) > 20
-    code = "import json; from plugins.module_utils import elf"
+    code = "import json; from plugins.module_utils._system import elf"
     described = host.python(f"{code}; print(json.dumps([vars(elf.read(file)) for file in {files}]))")
     listings = host.sh(f"readelf --wide --dynamic --segments {' '.join(files)}").split("File: ")[1:]
     for ours, listing in zip(described, listings, strict=True):

@@ -1,4 +1,4 @@
-from plugins.plugin_utils.purge.policy import Policy
+from plugins.plugin_utils._purge.policy import Policy
 from tests.hosts.loader.direct import Host
 from tests.unit.scan.scans import decide
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from plugins.module_utils.errors import Refusal
+from plugins.module_utils._base.errors import Refusal
 from tests.hosts import software
 from tests.hosts.loader.direct import MOUNTS
 from tests.hosts.scan.scanner import Scanner, actions, moved, plan_of, removed
@@ -165,7 +165,7 @@ def test_the_host_follows_the_links_of_the_keep_list_and_knows_what_exists(host,
     host.sh("cp -a /opt/mpich-whole /opt/mpich-spare; ln -s /opt/mpich-spare /srv/mpi; mkdir /opt/mpich-spore")
     keep = ["/srv/mpi/", "/opt/mpich-spore"]
     scan = host.python(f"""if True:
-        import json, plugins.module_utils.scan.copies as copies
+        import json, plugins.module_utils._scan.copies as copies
         print(json.dumps(copies.find_copies("trainer", "/opt/rankzero", keep={keep}).to_dict()))
     """)
     host.sh("rm -r /opt/mpich-sp?re /srv/mpi")
@@ -195,7 +195,7 @@ def test_another_stack_and_what_it_uses_are_never_purged(host, plan):
         echo 'PATH={inside}/bin:{unsealed}/bin:$PATH' >/etc/profile.d/other.sh; rm {HOME}/solver-1.2
     """)
     scan = host.python("""if True:
-        import json, plugins.module_utils.scan.copies as copies
+        import json, plugins.module_utils._scan.copies as copies
         print(json.dumps(copies.find_copies("trainer", "/opt/rankzero", ["/srv/in-path"], ["/srv/far"]).to_dict()))
     """)
     plan = plan_of(scan, remove=["/srv/in-path", "/opt/mpich-adopted"])

@@ -71,7 +71,7 @@ def test_a_scan_changes_nothing_and_needs_no_root(host, scan):
 def test_another_language_and_encoding_change_nothing(host):
     host.sh("localedef -i de_DE -f ISO-8859-1 de_DE; cp -a /usr/local/mpi /opt/größe")
     german = "cd /mnt/code; export LC_ALL=de_DE; ls /none 2>&1 | grep -q Zugriff;"
-    code = "import json; from plugins.module_utils.scan.copies import find_copies as scan; "
+    code = "import json; from plugins.module_utils._scan.copies import find_copies as scan; "
     code += "print(json.dumps(scan('trainer', '/opt/rankzero').to_dict()))"
     found, expected = json.loads(host.sh(f'{german} python3 -Bc "{code}"')), host.scan()
     host.sh("rm -r /opt/größe")
@@ -81,7 +81,7 @@ def test_another_language_and_encoding_change_nothing(host):
 def test_owners_of_single_files(host):
     paths = ["/bin/ls", "/usr/bin/ls", "/lib/x86_64-linux-gnu/libmpi.so.40", "/usr/lib64/openmpi/lib/libmpi.so",
              "/lib64/openmpi/bin/mpirun", "/usr/local/bin/orterun", "/usr/bin/l*"]  # fmt: skip
-    code = f"import json, plugins.module_utils.scan.owners as o; print(json.dumps(o.package_owners({paths})))"
+    code = f"import json, plugins.module_utils._packages.owners as o; print(json.dumps(o.package_owners({paths})))"
     owners = ["dpkg:coreutils", "dpkg:coreutils", "dpkg:libopenmpi3", "rpm:openmpi-devel", "rpm:openmpi"]
     assert host.python(code) == dict(zip(paths, owners))
 

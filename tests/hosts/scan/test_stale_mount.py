@@ -7,7 +7,7 @@ from tests.hosts.scan.scanner import Scanner, copy_at
 # A FUSE mount whose server never answers hangs every call, as a stale NFS mount does. It ends with this process.
 SCAN_BESIDE_A_DEAD_MOUNT = """
 import ctypes, json, os, signal
-from plugins.module_utils.scan.copies import find_copies
+from plugins.module_utils._scan.copies import find_copies
 
 options = b"fd=%d,rootmode=40000,user_id=0,group_id=0,allow_other" % os.open("/dev/fuse", os.O_RDWR)
 assert ctypes.CDLL(None).mount(b"server", b"/opt/dead", b"fuse.sshfs", 0, options) == 0

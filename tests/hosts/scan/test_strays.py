@@ -3,7 +3,7 @@
 import pytest
 
 from lab import images
-from plugins.module_utils.errors import Refusal
+from plugins.module_utils._base.errors import Refusal
 from tests.hosts import software
 from tests.hosts.loader.direct import MOUNTS
 from tests.hosts.scan.scanner import Scanner, actions, copy_at, moved, plan_of
@@ -205,8 +205,8 @@ def test_network_file_systems_and_automounts(host):
     """)
     scan = host.python("""if True:
         import json
-        from plugins.module_utils import mounts
-        from plugins.module_utils.scan import copies
+        from plugins.module_utils._system import mounts
+        from plugins.module_utils._scan import copies
         mounts.TABLE = "/opt/table"
         print(json.dumps(copies.find_copies("trainer", "/opt/rankzero").to_dict()))
     """)

@@ -8,10 +8,10 @@ import zipfile
 import pytest
 
 from lab import engine, images
-from plugins.plugin_utils.python import placeholders
-from plugins.plugin_utils.storage import origins
-from plugins.plugin_utils.storage.store import Store
-from plugins.plugin_utils.versions import catalog
+from plugins.plugin_utils._pip import placeholders
+from plugins.plugin_utils._sources import origins
+from plugins.plugin_utils._store.store import Store
+from plugins.plugin_utils._versions import catalog
 from tests.hosts import guarded
 from tests.hosts.guarded import ENCODED, MARK
 from tests.hosts.support import changes, variables

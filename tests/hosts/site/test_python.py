@@ -9,7 +9,7 @@ import pytest
 
 from lab import images
 from lab.fleet import ansible_environment
-from plugins.plugin_utils.versions import catalog
+from plugins.plugin_utils._versions import catalog
 from tests.hosts.support import changes, module
 
 pytestmark = pytest.mark.long

@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from plugins.module_utils.doctor.archives import relocation_against_pic
+from plugins.module_utils._doctor.archives import relocation_against_pic
 
 SOURCES = {
     "global data": "int count; int get(void) { return count; }",

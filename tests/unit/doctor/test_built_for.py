@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from plugins.module_utils.scan.disk import Disk
-from plugins.module_utils.stack import built_for
+from plugins.module_utils._packages import built_for
+from plugins.module_utils._system.disk import Disk
 
 
 def found(tmp_path, torch, files):

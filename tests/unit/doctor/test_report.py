@@ -1,5 +1,5 @@
-from plugins.module_utils.doctor.model import ERROR, Finding
-from plugins.plugin_utils.doctor import report
+from plugins.module_utils._doctor.model import ERROR, Finding
+from plugins.plugin_utils._doctor import report
 
 
 def winner(role, name, kind="mpich", version="5.0.2", folder="/opt/mpi"):

@@ -11,8 +11,8 @@ from moto.core import DEFAULT_ACCOUNT_ID
 from moto.ec2 import ec2_backends
 
 from lab import engine
-from plugins.plugin_utils.ec2 import api
-from plugins.plugin_utils.ec2.network import Instance, Interface
+from plugins.plugin_utils._ec2 import api
+from plugins.plugin_utils._ec2.network import Instance, Interface
 from tests.unit.ec2.cloud import INVENTORY, REGION, ansible
 
 CHECK = {"rankzero.stack.ec2_check": {"port_range": [50000, 50200]}, "run_once": True}

@@ -5,7 +5,7 @@ from ipaddress import ip_address, ip_network
 
 import pytest
 
-from plugins.plugin_utils.ec2.network import group_warnings, instance, zone_warnings
+from plugins.plugin_utils._ec2.network import group_warnings, instance, zone_warnings
 
 
 def interface(address, groups, kind="interface", device=0, card=0):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from plugins.module_utils.host import hardware
+from plugins.module_utils._system import hardware
 from tests.hosts import gpus
 
 

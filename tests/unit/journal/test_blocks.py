@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from plugins.module_utils.journal import blocks
+from plugins.module_utils._journal import blocks
 
 GUARDS = [
     b"case $- in\n    *i*) ;;\n      *) return;;\nesac\n",

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from plugins.module_utils.errors import Refusal
-from plugins.module_utils.loader import cache, conf
+from plugins.module_utils._base.errors import Refusal
+from plugins.module_utils._loader import cache, conf
 
 
 def test_the_entries_are_those_that_ldconfig_prints():

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from plugins.module_utils import elf
+from plugins.module_utils._system import elf
 
 
 def test_a_library_is_described_as_it_was_linked(cc):

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from plugins.module_utils.errors import Refusal
-from plugins.module_utils.loader import trace
+from plugins.module_utils._base.errors import Refusal
+from plugins.module_utils._loader import trace
 
 MAIN = "int main() {}"
 

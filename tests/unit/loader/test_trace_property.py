@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from plugins.module_utils.loader import trace
+from plugins.module_utils._loader import trace
 
 SONAMES = ["libp0.so.1", "libp1.so.1", "libp2.so.1"]
 FOLDERS = ["a", "b", "c d"]

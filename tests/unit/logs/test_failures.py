@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from plugins.module_utils.logs.diagnosis import diagnose, diagnose_text
+from plugins.module_utils._logs.diagnosis import diagnose, diagnose_text
 from tests.unit.logs.failures import LIVE, LOGS, PRELUDE
 from tests.unit.logs.fresh_failures import FRESH, UNEXPLAINED
 from tests.unit.logs.recorded_failures import RECORDED

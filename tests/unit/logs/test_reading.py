@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from plugins.module_utils.errors import Refusal
-from plugins.module_utils.logs import reading
-from plugins.module_utils.logs.diagnosis import diagnose, diagnose_text
+from plugins.module_utils._base.errors import Refusal
+from plugins.module_utils._logs import windows
+from plugins.module_utils._logs.diagnosis import diagnose, diagnose_text
 from tests.unit.logs.failures import LOGS
 
 FAILURE = (LOGS / "horovod-isolated.log").read_text(encoding="utf-8")
@@ -65,7 +65,7 @@ def test_evidence_is_short_and_does_nothing_to_a_terminal():
 @pytest.mark.parametrize("separator", ["\n", " "], ids=["lines", "one line"])
 def test_where_a_window_ends_makes_no_difference(monkeypatch, separator):
     expected = diagnose_text(FAILURE)
-    monkeypatch.setattr(reading, "BLOCK", 3 * reading.REACH)
+    monkeypatch.setattr(windows, "BLOCK", 3 * windows.REACH)
     chance = random.Random(2)
     coloured = FAILURE.replace("Error", "\x1b[31mError\x1b[0m").replace("\n", "\n#9 1.25 ")
     for __ in range(100):
@@ -87,6 +87,6 @@ def peak_memory(path: Path, filler, size):
 
 @pytest.mark.parametrize("filler", [FILLER, "x"], ids=["lines", "one word"])
 def test_the_log_is_never_held_whole(monkeypatch, tmp_path, filler):
-    monkeypatch.setattr(reading, "BLOCK", 3 * reading.REACH)
+    monkeypatch.setattr(windows, "BLOCK", 3 * windows.REACH)
     peak_memory(tmp_path / "log", filler, 100)  # compiles the rules
     assert peak_memory(tmp_path / "log", filler, 3_000_000) < 1_000_000

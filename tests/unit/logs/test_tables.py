@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from plugins.module_utils.logs import symbols
-from plugins.module_utils.logs.findings import SEARCHED
-from plugins.module_utils.logs.markers import PROGRESS
-from plugins.module_utils.logs.readings import READINGS
-from plugins.module_utils.logs.remedies import REMEDIES
+from plugins.module_utils._logs import symbols
+from plugins.module_utils._logs.findings import SEARCHED
+from plugins.module_utils._logs.markers import PROGRESS
+from plugins.module_utils._logs.meanings import READINGS
+from plugins.module_utils._logs.remedies import REMEDIES
 
 CHECKOUT = Path(__file__).parents[3]
 

@@ -1,7 +1,7 @@
 import pytest
 
-from plugins.plugin_utils.planning import fleet, plan
-from plugins.plugin_utils.variables import contradictions
+from plugins.plugin_utils._plan import fleet, plan
+from plugins.plugin_utils._settings import contradictions
 
 
 @pytest.fixture

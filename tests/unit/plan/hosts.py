@@ -2,8 +2,8 @@
 
 import json
 
-from plugins.module_utils.scan.model import Scan
-from plugins.plugin_utils.cluster import activation
+from plugins.module_utils._scan.model import Scan
+from plugins.plugin_utils._cluster import activation
 
 DEBIAN = {
     "release": "debian 12",

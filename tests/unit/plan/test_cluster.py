@@ -5,8 +5,8 @@ import subprocess
 
 import pytest
 
-from plugins.module_utils.errors import Refusal
-from plugins.plugin_utils.cluster.environment import Environment
+from plugins.module_utils._base.errors import Refusal
+from plugins.plugin_utils._stack.shell_environment import ShellEnvironment
 from tests.unit.plan.hosts import ANN, built, contents, facts
 from tests.unit.plan.test_mpi import HPCX
 
@@ -27,7 +27,7 @@ def paths(made, host="node1"):
 def exported(made, host="node1"):
     active = made["hosts"][host]["receipt"]
     network = contents(made, host)[f"{active['settings']['prefix']}/network/{active['mpi']['flavour']}.sh"]
-    script = Environment(defaults=active["environment"]["defaults"]).script("") + network
+    script = ShellEnvironment(defaults=active["environment"]["defaults"]).script("") + network
     listed = subprocess.check_output(["env", "-i", "sh", "-c", f"{script}env"], text=True)
     return dict(line.split("=", 1) for line in listed.splitlines())
 
@@ -121,7 +121,7 @@ def test_a_fabric_is_not_ruled_out(make):
 
 def test_a_script_keeps_text_as_text_and_the_users_own_settings():
     odd = "/a b/$(id)/*'"
-    script = Environment({"LIST": [odd, "/p/new"]}, {"VALUE": odd}, {"OWN": "ours", "UNSET": odd}).script("/p")
+    script = ShellEnvironment({"LIST": [odd, "/p/new"]}, {"VALUE": odd}, {"OWN": "ours", "UNSET": odd}).script("/p")
     command = ["sh", "-uc", f'{script}{script}printf "%s\\n" "$LIST" "$VALUE" "$OWN" "$UNSET"']
     found = subprocess.check_output(command, env={"LIST": "/p/old::/usr", "OWN": "mine"}, text=True)
     assert found.splitlines() == [f"{odd}:/p/new:/usr", odd, "mine", odd]

@@ -5,9 +5,9 @@ import re
 
 import pytest
 
-from plugins.module_utils.errors import Refusal
-from plugins.plugin_utils.versions import catalog_protobuf, compatibility, version_choice
-from plugins.plugin_utils.versions.compatibility import RELEASES
+from plugins.module_utils._base.errors import Refusal
+from plugins.plugin_utils._versions import catalog_protobuf, compatibility, version_choice
+from plugins.plugin_utils._versions.compatibility import RELEASES
 from tests.unit.plan.hosts import DEBIAN, facts, own_python
 
 HOROVOD = {"components": ["horovod"]}

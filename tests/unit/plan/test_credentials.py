@@ -9,15 +9,16 @@ from unittest.mock import MagicMock
 
 import pytest
 
-from plugins.module_utils import addresses, downloads
-from plugins.module_utils.errors import Refusal
-from plugins.plugin_utils import action, logbook
-from plugins.plugin_utils.python import pip, placeholders
-from plugins.plugin_utils.python.wheels import Request, Wheels
-from plugins.plugin_utils.storage import checkouts, credentials, depot, lockfile, origins
-from plugins.plugin_utils.storage.store import Store
-from plugins.plugin_utils.variables import settings
-from plugins.plugin_utils.versions.catalog import Source
+from plugins.module_utils._base import addresses, downloads
+from plugins.module_utils._base.errors import Refusal
+from plugins.plugin_utils._ansible import action, run_log
+from plugins.plugin_utils._pip import pip, placeholders
+from plugins.plugin_utils._pip.wheels import Request, Wheels
+from plugins.plugin_utils._settings import lockfile, settings
+from plugins.plugin_utils._sources import origins
+from plugins.plugin_utils._store import checkouts, credentials, remote_store
+from plugins.plugin_utils._store.store import Store
+from plugins.plugin_utils._versions.catalog import Source
 from tests.hosts import guarded
 from tests.hosts.guarded import ENCODED, MARK
 from tests.hosts.python_sources import source_release
@@ -148,8 +149,8 @@ def test_a_mirror_a_source_and_a_depot(given, server, store, form):
     own = given(mirror=form.format(server.place))
     assert origins.obtain(Source("x.tar.gz", "1", SHA256), store, own["mirror"]).read_bytes() == b"archive"
     assert "404" in refusal(origins.obtain, Source("absent", "1", SHA256), store, own["mirror"])
-    assert "401" in refusal(depot.at(own["mirror"]).has, "x.tar.gz")  # it is the mirror's alone
-    assert depot.at(given(store_url=form.format(server.place))["store_url"]).has("x.tar.gz")
+    assert "401" in refusal(remote_store.at(own["mirror"]).has, "x.tar.gz")  # it is the mirror's alone
+    assert remote_store.at(given(store_url=form.format(server.place))["store_url"]).has("x.tar.gz")
     for name in ("hpcx_source", "pytorch_source"):
         url = given(**{name: form.format(f"{server.place}/x.tar.gz")})[name]
         assert origins.obtain(Source("x.tar.gz", "1", SHA256, url), store, "").read_bytes() == b"archive"
@@ -171,7 +172,7 @@ def test_a_server_that_repeats_a_wrong_one(given, server, store, tmp_path):
     wrong = f"http://{server.place}?sig={MARK}-expired"
     own = given(mirror=wrong, store_url=wrong)
     assert "401" in refusal(origins.obtain, Source("x.tar.gz", "1", SHA256), store, own["mirror"])
-    assert "401" in refusal(depot.at(own["store_url"]).has, "x.tar.gz")
+    assert "401" in refusal(remote_store.at(own["store_url"]).has, "x.tar.gz")
     assert downloads.attempt(wrong, str(tmp_path / "x"), SHA256) == "HTTP Error 401: Not with ***"
 
 
@@ -260,7 +261,7 @@ def test_no_action_shows_one_however_it_ends(kind, tmp_path, monkeypatch):
                 raise kind(said)
             return {"msg": said}
 
-    monkeypatch.setattr(logbook, "folder", lambda: tmp_path)
+    monkeypatch.setattr(run_log, "folder", lambda: tmp_path)
     monkeypatch.setattr(action.ActionBase, "run", lambda *__: {})
     task, templar = MagicMock(args={}), MagicMock(template=lambda value: value)
     variables = {"inventory_hostname": "node1", "rankzero_mirror": f"https://example.org?sig={MARK}"}

@@ -8,8 +8,8 @@ from urllib.request import urlopen
 import boto3
 import pytest
 
-from plugins.module_utils.errors import Refusal
-from plugins.plugin_utils.storage import depot
+from plugins.module_utils._base.errors import Refusal
+from plugins.plugin_utils._store import remote_store
 from tests.unit.ec2.cloud import running
 
 NAME = "wheels/torch-2.13.0+cpu #1.whl"
@@ -39,7 +39,7 @@ def test_a_web_server_is_asked_and_one_that_is_gone_is_named(file, tmp_path):
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         address = f"127.0.0.1:{server.server_port}"
-        copy = depot.at(f"http://{address}")
+        copy = remote_store.at(f"http://{address}")
         assert (copy.has(NAME), copy.has("absent"), copy.offer("absent", file)) == (True, False, False)
         assert download(copy, NAME) == b"first"
         server.shutdown()
@@ -49,7 +49,7 @@ def test_a_web_server_is_asked_and_one_that_is_gone_is_named(file, tmp_path):
 
 @pytest.mark.parametrize("folder", ["", "/rankzero"])
 def test_an_object_is_uploaded_once_and_has_a_signed_address(bucket, file, folder):
-    copy = depot.at(bucket + folder)
+    copy = remote_store.at(bucket + folder)
     assert copy.offer(NAME, file)
     file.write_bytes(b"second")
     assert not copy.offer(NAME, file)
@@ -60,4 +60,4 @@ def test_an_object_is_uploaded_once_and_has_a_signed_address(bucket, file, folde
 
 def test_a_missing_bucket_is_named(bucket):
     with pytest.raises(Refusal, match="NoSuchBucket"):
-        depot.at(f"{bucket}-absent").check()
+        remote_store.at(f"{bucket}-absent").check()

@@ -2,11 +2,11 @@
 
 import pytest
 
-from plugins.module_utils.errors import Refusal
-from plugins.plugin_utils.planning import fleet
-from plugins.plugin_utils.stack import cuda_choice
-from plugins.plugin_utils.stack.stack import Stack
-from plugins.plugin_utils.variables import settings
+from plugins.module_utils._base.errors import Refusal
+from plugins.plugin_utils._plan import fleet
+from plugins.plugin_utils._settings import settings
+from plugins.plugin_utils._stack import cuda_choice
+from plugins.plugin_utils._stack.stack import Stack
 from tests.unit.plan.hosts import DEBIAN, built, facts, package
 
 AMI_TOOLKITS = {f"/usr/local/cuda-{version}": version for version in ("12.8", "12.9", "13.0", "13.2")}

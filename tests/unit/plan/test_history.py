@@ -2,9 +2,9 @@
 
 import pytest
 
-from plugins.module_utils.errors import Refusal
-from plugins.plugin_utils.cluster import activation
-from plugins.plugin_utils.planning import history, recall
+from plugins.module_utils._base.errors import Refusal
+from plugins.plugin_utils._cluster import activation
+from plugins.plugin_utils._plan import from_receipts, history
 from tests.unit.plan.hosts import DEBIAN, after, contents, facts
 
 NAMES = ["node1", "node2"]
@@ -18,7 +18,7 @@ def run(make, receipts=(None, None), **given):
 
 def recalled(receipts, rolls_back, group=tuple(NAMES), **given):
     found = [facts(number, receipt=each) for number, each in enumerate(receipts, 1)]
-    return recall.make(NAMES[: len(found)], [{"user": "ann", **given}] * len(found), found, group, rolls_back)
+    return from_receipts.make(NAMES[: len(found)], [{"user": "ann", **given}] * len(found), found, group, rolls_back)
 
 
 def rollback(receipts):

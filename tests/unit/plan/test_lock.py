@@ -6,12 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from plugins.module_utils import titles
-from plugins.module_utils.build.recipes.table import RECIPES
-from plugins.module_utils.errors import Refusal
-from plugins.plugin_utils.planning import fleet, locking, plan
-from plugins.plugin_utils.storage import lockfile
-from plugins.plugin_utils.storage.store import Store
+from plugins.module_utils._base import titles
+from plugins.module_utils._base.errors import Refusal
+from plugins.module_utils._build.recipes.registry import RECIPES
+from plugins.plugin_utils._plan import fleet, locking, plan
+from plugins.plugin_utils._settings import lockfile
+from plugins.plugin_utils._store.store import Store
 from tests.unit.plan.hosts import DEBIAN, built, facts, package
 from tests.unit.plan.test_plan import stack
 

@@ -2,11 +2,11 @@
 
 import pytest
 
-from plugins.module_utils.errors import Refusal
-from plugins.module_utils.host import platforms
-from plugins.plugin_utils.stack.stack import Stack
-from plugins.plugin_utils.variables import settings
-from plugins.plugin_utils.versions import catalog_hpcx
+from plugins.module_utils._base.errors import Refusal
+from plugins.module_utils._system import platforms
+from plugins.plugin_utils._settings import settings
+from plugins.plugin_utils._stack.stack import Stack
+from plugins.plugin_utils._versions import catalog_hpcx
 from tests.unit.plan.hosts import DEBIAN, facts, package
 from tests.unit.plan.test_gpus import gpu_host
 

@@ -8,11 +8,11 @@ import zipfile
 
 import pytest
 
-from plugins.module_utils.errors import Refusal
-from plugins.plugin_utils.python import pip
-from plugins.plugin_utils.storage import origins
-from plugins.plugin_utils.storage.store import Store, stored_artifact
-from plugins.plugin_utils.versions.catalog import Source
+from plugins.module_utils._base.errors import Refusal
+from plugins.plugin_utils._pip import pip
+from plugins.plugin_utils._sources import origins
+from plugins.plugin_utils._store.store import Store, stored_artifact
+from plugins.plugin_utils._versions.catalog import Source
 
 RIGHT = b"the archive"
 SHA256 = hashlib.sha256(RIGHT).hexdigest()

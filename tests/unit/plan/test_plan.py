@@ -4,13 +4,13 @@ from pathlib import Path
 
 import pytest
 
-from plugins.module_utils import formats
-from plugins.module_utils.errors import Refusal
-from plugins.plugin_utils.cluster import membership
-from plugins.plugin_utils.planning import fleet, plan
-from plugins.plugin_utils.stack.stack import Stack
-from plugins.plugin_utils.variables import settings
-from plugins.plugin_utils.versions import catalog
+from plugins.module_utils._base import formats
+from plugins.module_utils._base.errors import Refusal
+from plugins.plugin_utils._cluster import membership
+from plugins.plugin_utils._plan import fleet, plan
+from plugins.plugin_utils._settings import settings
+from plugins.plugin_utils._stack.stack import Stack
+from plugins.plugin_utils._versions import catalog
 from tests.unit.plan.hosts import DEBIAN, PLACES, after, built, contents, facts
 
 

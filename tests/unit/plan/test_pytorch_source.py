@@ -8,14 +8,14 @@ import tarfile
 
 import pytest
 
-from plugins.module_utils.build.recipes import pytorch_cuda
-from plugins.module_utils.build.workshop import BuildError, apply
-from plugins.module_utils.errors import Refusal
-from plugins.plugin_utils.planning import fleet
-from plugins.plugin_utils.stack import pytorch_source
-from plugins.plugin_utils.storage import checkouts, origins
-from plugins.plugin_utils.storage.store import Store
-from plugins.plugin_utils.variables import settings
+from plugins.module_utils._base.errors import Refusal
+from plugins.module_utils._build.context import BuildError, apply
+from plugins.module_utils._build.recipes import pytorch_cuda
+from plugins.plugin_utils._plan import fleet
+from plugins.plugin_utils._settings import settings
+from plugins.plugin_utils._sources import origins, pytorch_source
+from plugins.plugin_utils._store import checkouts
+from plugins.plugin_utils._store.store import Store
 from tests.hosts import servers
 from tests.hosts.pytorch import miniature
 from tests.unit.plan.hosts import built, facts, own_python, package

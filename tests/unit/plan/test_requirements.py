@@ -2,9 +2,9 @@
 
 import pytest
 
-from plugins.module_utils.errors import Refusal
-from plugins.plugin_utils.python import requirements
-from plugins.plugin_utils.variables import settings
+from plugins.module_utils._base.errors import Refusal
+from plugins.plugin_utils._pip import requirements
+from plugins.plugin_utils._settings import settings
 from tests.unit.plan.hosts import facts, own_python
 
 DIGEST = "ab" * 32

@@ -5,13 +5,13 @@ import shutil
 
 import pytest
 
-from plugins.module_utils import digests
-from plugins.module_utils.errors import Refusal
-from plugins.plugin_utils.python import pip, placeholders
-from plugins.plugin_utils.python.wheels import Request, Wheels
-from plugins.plugin_utils.stack.stack import Stack
-from plugins.plugin_utils.storage.store import Store
-from plugins.plugin_utils.variables import settings
+from plugins.module_utils._base import digests
+from plugins.module_utils._base.errors import Refusal
+from plugins.plugin_utils._pip import pip, placeholders
+from plugins.plugin_utils._pip.wheels import Request, Wheels
+from plugins.plugin_utils._settings import settings
+from plugins.plugin_utils._stack.stack import Stack
+from plugins.plugin_utils._store.store import Store
 from tests.hosts.python_sources import source_release
 from tests.unit.plan.hosts import DEBIAN
 

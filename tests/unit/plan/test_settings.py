@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from plugins.module_utils.errors import Refusal
-from plugins.plugin_utils.variables import settings
+from plugins.module_utils._base.errors import Refusal
+from plugins.plugin_utils._settings import settings
 
 ROLES = Path(__file__).parents[3] / "roles"
 

@@ -6,9 +6,9 @@ from ansible.parsing.dataloader import DataLoader
 from ansible.parsing.splitter import parse_kv
 from ansible.plugins.loader import inventory_loader
 
-from plugins.module_utils.errors import Refusal
-from plugins.plugin_utils.action import plain
-from plugins.plugin_utils.variables import settings
+from plugins.module_utils._base.errors import Refusal
+from plugins.plugin_utils._ansible.action import plain
+from plugins.plugin_utils._settings import settings
 
 PLACES = {
     "host line": ("ini", "node1 {}={}"),

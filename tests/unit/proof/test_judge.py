@@ -1,11 +1,11 @@
 import pytest
 
-from plugins.module_utils.errors import Refusal
-from plugins.module_utils.proof import judge
+from plugins.module_utils._base.errors import Refusal
+from plugins.module_utils._proof import judge
 
 MPI = "/opt/rankzero/pkgs/mpich-1/lib/libmpi.so.12"
 GOOD = "sum=3 weights=abc error=1e-8 kept=1,2 device=cpu"
-HOSTS = {name: judge.Host(f"{name}/1", "x86_64", MPI, "/opt/ucx", ["H100", "H100"]) for name in "ab"}
+HOSTS = {name: judge.ExpectedHost(f"{name}/1", "x86_64", MPI, "/opt/ucx", ["H100", "H100"]) for name in "ab"}
 
 
 def line(rank, member, size=2, results=GOOD, libraries=(MPI,), ucx=()):
@@ -47,7 +47,7 @@ def test_a_bad_run(second, message):
 
 
 def test_another_architecture_may_round_differently():
-    hosts = {**HOSTS, "b": judge.Host("b/1", "aarch64", MPI)}
+    hosts = {**HOSTS, "b": judge.ExpectedHost("b/1", "aarch64", MPI)}
     assert "sum 3" in verdict(line(1, "b", results=GOOD.replace("abc", "abd")), hosts)
 
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from plugins.module_utils.errors import Refusal
-from plugins.module_utils.proof import faults, pairs, table, transport
-from plugins.module_utils.proof.judge import Rank
+from plugins.module_utils._base.errors import Refusal
+from plugins.module_utils._proof import faults, pairs, selection, transport
+from plugins.module_utils._proof.judge import Rank
 
 EFA = dict.fromkeys("ab", "efa")
 
@@ -51,7 +51,7 @@ def test_tcp_is_fine_where_there_is_no_other_way(fabrics):
 
 
 def test_on_gpus_nccl_and_mpi_are_proven_apart_with_a_rank_for_each_gpu():
-    proofs = table.chosen(["python", "pytorch", "horovod", "torch_mpi", "cuda", "launcher"], None, True)
+    proofs = selection.chosen(["python", "pytorch", "horovod", "torch_mpi", "cuda", "launcher"], None, True)
     hostfile, gpus = {"a": 3, "b": 3}, {"a": range(8), "b": range(4)}
     assert [(each.program, each.library, each.slots(hostfile, gpus)["a"]) for each in proofs] == [
         ("allreduce", "MPI", 3),
@@ -65,12 +65,12 @@ def test_on_gpus_nccl_and_mpi_are_proven_apart_with_a_rank_for_each_gpu():
 
 def test_the_script_for_torchrun_is_proven_only_where_it_can_work():
     def programs(*contents, keeps_to_ports=False):
-        return [each.program for each in table.chosen(["python", "pytorch", *contents], None, keeps_to_ports)]
+        return [each.program for each in selection.chosen(["python", "pytorch", *contents], None, keeps_to_ports)]
 
     assert programs("launcher") == ["allreduce", "mpi4py", "as_for_torchrun"]
     assert programs() == programs("launcher", keeps_to_ports=True) == ["allreduce", "mpi4py"]
-    assert table.left_for_site(["python", "pytorch"]) == ["DDP training as written for torchrun"]
-    assert table.left_for_site(["python", "pytorch", "launcher"]) == table.left_for_site([]) == []
+    assert selection.left_for_site(["python", "pytorch"]) == ["DDP training as written for torchrun"]
+    assert selection.left_for_site(["python", "pytorch", "launcher"]) == selection.left_for_site([]) == []
 
 
 def outliers(*rows):

@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from lab import checkout, engine, reference
-from plugins.module_utils.host.platforms import DISTRIBUTIONS
+from plugins.module_utils._system.platforms import DISTRIBUTIONS
 from tests.hosts import collection
 
 

@@ -3,9 +3,9 @@
 import itertools
 import random
 
-from plugins.module_utils.proof import pairs
-from plugins.plugin_utils.report import of_run
-from plugins.plugin_utils.variables import settings
+from plugins.module_utils._proof import pairs
+from plugins.plugin_utils._report import of_run
+from plugins.plugin_utils._settings import settings
 
 HOSTILE = """</td><script>document.title='ran'</script><img src=x onerror="document.title='ran'">{{ 7*7 }}&amp;"""
 VERSIONS = {"horovod": "0.28.1", "mpich": "5.0.2", "protobuf": "3.21.12", "python": "3.11", "pytorch": "2.13.0"}

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from lab import engine
-from plugins.plugin_utils.report import page
+from plugins.plugin_utils._report import page
 from tests.unit.report.fleets import HOSTILE, report
 
 pytestmark = pytest.mark.long

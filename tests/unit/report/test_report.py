@@ -4,7 +4,7 @@ from pathlib import Path
 
 import jmespath
 
-from plugins.plugin_utils.report import files, page, summary
+from plugins.plugin_utils._report import files, page, summary
 from tests.unit.report.fleets import HOSTILE, report
 
 DOCS = Path(__file__).parents[3] / "docs/reports.md"

@@ -1,7 +1,7 @@
 """Scans written by hand, for the policy."""
 
-from plugins.module_utils.scan.model import Copy, Part, Scan
-from plugins.plugin_utils.purge.policy import decide_fleet
+from plugins.module_utils._scan.model import Copy, Part, Scan
+from plugins.plugin_utils._purge.policy import decide_fleet
 
 
 def package(name, *needs, owner="dpkg", soname=None, **more):

@@ -1,7 +1,7 @@
 import os
 
-from plugins.module_utils import elf
-from plugins.module_utils.scan import binaries
+from plugins.module_utils._scan import binaries
+from plugins.module_utils._system import elf
 
 ELF = b"\x7fELF"
 

@@ -4,10 +4,11 @@ import os
 
 import pytest
 
-from plugins.module_utils import mounts
-from plugins.module_utils.scan import disk as module
-from plugins.module_utils.scan.disk import Disk
-from plugins.module_utils.scan.environments import Conda, Pip
+from plugins.module_utils._packages.conda import Conda
+from plugins.module_utils._packages.pip import Pip
+from plugins.module_utils._system import disk as module
+from plugins.module_utils._system import mounts
+from plugins.module_utils._system.disk import Disk
 
 
 @pytest.fixture

@@ -6,10 +6,10 @@ import subprocess
 
 import pytest
 
-from plugins.module_utils.scan import signatures
-from plugins.module_utils.scan.disk import Disk
-from plugins.module_utils.scan.identify import identify
-from plugins.module_utils.scan.running import mapped_by
+from plugins.module_utils._scan import signatures
+from plugins.module_utils._scan.identify import identify
+from plugins.module_utils._system.disk import Disk
+from plugins.module_utils._system.processes import mapped_by
 
 MPI = "int MPI_Init, PMPI_Init;"
 OPEN_MPI = MPI + 'int ompi_mpi_comm_world; const char ompi_version_string[] = "\\0" "%s";'

@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import pytest
 
-from plugins.module_utils.errors import Refusal
-from plugins.plugin_utils.purge.policy import Policy, decide_fleet
+from plugins.module_utils._base.errors import Refusal
+from plugins.plugin_utils._purge.policy import Policy, decide_fleet
 from tests.unit.scan.scans import copy, debian_open_mpi, decide, folder, going, package, scan
 
 LOCAL, STRAY, HPCX, SPACED = "/data/ann/.local", "/usr/local/mpi", "/opt/hpcx-v2.18/ompi", "/opt/my mpi"

@@ -3,11 +3,11 @@ import random
 
 import pytest
 
-from plugins.module_utils.errors import Refusal
-from plugins.module_utils.scan.model import Part
-from plugins.module_utils.scan.running import Process
-from plugins.plugin_utils.purge.paths import check_named_path
-from plugins.plugin_utils.purge.policy import Policy, decide_fleet
+from plugins.module_utils._base.errors import Refusal
+from plugins.module_utils._scan.model import Part
+from plugins.module_utils._system.processes import Process
+from plugins.plugin_utils._purge.paths import check_named_path
+from plugins.plugin_utils._purge.policy import Policy, decide_fleet
 from tests.unit.scan.scans import copy, debian_open_mpi, decide, folder, going, package, program, scan
 
 EVERYTHING = {"libopenmpi3", "openmpi-bin", "libopenmpi-dev"}

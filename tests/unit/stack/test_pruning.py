@@ -8,15 +8,15 @@ import time
 
 import pytest
 
-from plugins.module_utils import formats
-from plugins.module_utils.journal import operation, store
-from plugins.module_utils.stack import pip_records, pruning, trees
+from plugins.module_utils._base import formats
+from plugins.module_utils._journal import journal_files, operation
+from plugins.module_utils._prefix import environment_damage, pruning, trees
 
 
 @pytest.fixture
 def prefix(tmp_path, monkeypatch):
     """The generation `old` has a library and a Python environment, and `new` is active."""
-    for module in (store, operation):
+    for module in (journal_files, operation):
         monkeypatch.setattr(module, "FOLDER", str(tmp_path / "state"))
     packages = [f"{tmp_path}/pkgs/{name}" for name in ("mpich-1", "python-1")]
     contents = {
@@ -96,7 +96,7 @@ def test_pips_record_shows_zeros_in_any_file_of_an_environment(tmp_path):
     digest = base64.urlsafe_b64encode(hashlib.sha256(b"code").digest()).decode().rstrip("=")
     record = site / "six-1.dist-info/RECORD"
     record.write_text(f"six.py,sha256={digest},4\r\nsix-1.dist-info/RECORD,,\r\n")
-    assert pip_records.damage(str(tmp_path)) == []
+    assert environment_damage.damage(str(tmp_path)) == []
     for file in (site / "six.py", record):
         file.write_bytes(bytes(file.stat().st_size))
-        assert pip_records.damage(str(tmp_path)) == [f"{file} was changed"]
+        assert environment_damage.damage(str(tmp_path)) == [f"{file} was changed"]

@@ -5,11 +5,12 @@ from pathlib import Path
 
 import pytest
 
-from plugins.module_utils.build.fixes import Edit, Fix
-from plugins.module_utils.build.recipes.horovod import cxx_standard
-from plugins.module_utils.build.workshop import Builder, BuildError, Workshop
-from plugins.module_utils.stack.package import Package
-from plugins.plugin_utils.storage import own_sources, tars
+from plugins.module_utils._build.context import BuildContext, Builder, BuildError
+from plugins.module_utils._build.fixes import Fix, SourceEdit
+from plugins.module_utils._build.recipes.horovod import cxx_standard
+from plugins.module_utils._model.package import Package
+from plugins.plugin_utils._sources import bundled_sources
+from plugins.plugin_utils._store import tars
 
 
 @pytest.mark.parametrize("standard", [14, 17, 20])
@@ -23,10 +24,10 @@ def test_horovod_takes_its_standard_from_the_installed_pytorch(tmp_path, standar
 
 
 def test_a_fix_that_does_not_apply_fails_the_build(tmp_path):
-    own_sources.pack("roles/verify/files/proof", tmp_path / "proof.tar")
-    shop = Workshop(Package("proof", "", "1", "/opt/x"), tmp_path, tmp_path / "proof.tar", "", Builder())
+    bundled_sources.pack("roles/verify/files/proof", tmp_path / "proof.tar")
+    context = BuildContext(Package("proof", "", "1", "/opt/x"), tmp_path, tmp_path / "proof.tar", "", Builder())
     with pytest.raises(BuildError, match=r"does not apply: report\.c has no 'absent'"):
-        shop.unpack([Edit("allreduce.c", "MPI_SUM", "MPI_MAX"), Edit("report.c", "absent", "")])
+        context.unpack([SourceEdit("allreduce.c", "MPI_SUM", "MPI_MAX"), SourceEdit("report.c", "absent", "")])
     assert "MPI_MAX" in (tmp_path / "source/allreduce.c").read_text()
 
 

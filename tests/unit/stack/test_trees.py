@@ -3,9 +3,9 @@ import tarfile
 
 import pytest
 
-from plugins.module_utils import digests, formats
-from plugins.module_utils.errors import Refusal
-from plugins.module_utils.stack import trees, unpack
+from plugins.module_utils._base import digests, formats
+from plugins.module_utils._base.errors import Refusal
+from plugins.module_utils._prefix import trees, unpack
 
 
 @pytest.fixture

@@ -4,11 +4,11 @@ import json
 import os
 from pathlib import Path
 
-from plugins.module_utils.changes import Entry, Removal
-from plugins.module_utils.host.accounts import exists
-from plugins.module_utils.journal import blocks, holdings, restoration
-from plugins.module_utils.journal.accounts import Account
-from plugins.module_utils.journal.preparation import prepare
+from plugins.module_utils._journal import blocks, quarantine, restoration
+from plugins.module_utils._journal.job_user import Account
+from plugins.module_utils._journal.preparation import prepare
+from plugins.module_utils._model.changes import Entry, Removal
+from plugins.module_utils._system.accounts import exists
 from tests.hosts.journal.cases import kit
 from tests.hosts.journal.cases.debian import publish_tools, status
 from tests.hosts.journal.cases.kit import STATE, deb, put, restore, sh, switch
@@ -139,7 +139,7 @@ def test_after_an_update_the_matching_version_comes_from_apt():
     assert any(remark.startswith("tinydev is at 2, not 1: the saved one no longer fitted") for remark in remarks)
     assert sh(f"{SOUND}; cat /opt/tinyuser/file; apt-mark showauto ^tiny").split() == ["edit", "tinydata", "tinydev"]
     assert os.path.realpath("/opt/tinycc") == "/opt/tinydev/bin/cc"
-    assert [item.status for item in holdings.empty("nothing")[0]] == ["leftover"] * 2
+    assert [item.status for item in quarantine.empty("nothing")[0]] == ["leftover"] * 2
     assert not restore().changed
 
 

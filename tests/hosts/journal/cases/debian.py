@@ -2,9 +2,9 @@ import os
 import subprocess
 from pathlib import Path
 
-from plugins.module_utils.changes import Removal
-from plugins.module_utils.journal import restoration
-from plugins.module_utils.journal.preparation import missing_packages, prepare
+from plugins.module_utils._journal import restoration
+from plugins.module_utils._journal.preparation import missing_packages, prepare
+from plugins.module_utils._model.changes import Removal
 from tests.hosts.journal.cases import kit
 from tests.hosts.journal.cases.kit import deb, put, refused, restore, sh, state, switch
 

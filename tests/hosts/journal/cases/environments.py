@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from plugins.module_utils.changes import Removal
-from plugins.module_utils.journal import restoration
+from plugins.module_utils._journal import restoration
+from plugins.module_utils._model.changes import Removal
 from tests.hosts.journal.cases import kit
 from tests.hosts.journal.cases.kit import HOME, put, refused, restore, sh, switch
 

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from plugins.module_utils.changes import Entry, Removal
-from plugins.module_utils.journal import holdings, restoration
-from plugins.module_utils.journal.preparation import pending, prepare
+from plugins.module_utils._journal import quarantine, restoration
+from plugins.module_utils._journal.preparation import pending, prepare
+from plugins.module_utils._model.changes import Entry, Removal
 from tests.hosts.journal.cases import kit
 from tests.hosts.journal.cases.kit import HOME, STATE, block, put, refused, restore, sh, state, switch, unowned
 
@@ -116,7 +116,7 @@ def test_a_state_folder_of_format_1_is_restored():
         assert sh("rpm --query rlib; dpkg-query --show tinyold; readlink -f /opt/choice").split() == [
             *("rlib-1-1.noarch", "tinyold", "1", "/srv/stray/file")
         ]
-        assert [item.what for item in holdings.empty("nothing")[0]] == ["/srv/earlier/data", "/srv/new/stack/data"]
+        assert [item.what for item in quarantine.empty("nothing")[0]] == ["/srv/earlier/data", "/srv/new/stack/data"]
         sh("update-alternatives --remove-all choice; rpm --erase rlib; dpkg --purge tinyold")
         sh("mkdir -p /opt; rm -r /srv/rc /srv/conf /srv/stray /srv/site /usr/local/lib/libgone.so.1")
 
@@ -141,7 +141,7 @@ def test_check_mode_writes_nothing():
     removals = [kit.install_tiny_mpi(), unowned(kit.stray_mpi("/usr/local/mpi"))]
     with kit.unchanged():
         foreseen = switch(removals, kit.activation(), check_mode=True)
-        assert (pending(), restoration.restore().changed, holdings.empty("everything")) == (False, False, ([], []))
+        assert (pending(), restoration.restore().changed, quarantine.empty("everything")) == (False, False, ([], []))
     assert not STATE.exists()
     done = switch(removals, kit.activation())
     assert (foreseen.purged, len(foreseen.changes)) == (done.purged, len(done.changes))
@@ -149,7 +149,7 @@ def test_check_mode_writes_nothing():
     journal = sh(listing := f"find {STATE} -printf '%p %s %T@\n'")
     with kit.unchanged():
         foreseen = restoration.restore(check_mode=True)
-        assert holdings.empty("everything", check_mode=True)[1]
+        assert quarantine.empty("everything", check_mode=True)[1]
     assert sh(listing) == journal
     assert foreseen == restore()
 
@@ -287,11 +287,11 @@ def test_trees_are_set_aside_listed_and_emptied():
     kit.assert_as(before)
 
     switch([unowned(put("/opt/stray"))], kit.activation())
-    listed, __ = holdings.empty("nothing")
+    listed, __ = quarantine.empty("nothing")
     assert [(item.status, item.size) for item in listed] == [("leftover", 1000), ("leftover", 1000), ("purged", 5)]
     assert Path(listed[0].folder, "0/data").read_text() == "x" * 1000
-    assert holdings.empty("leftovers") == (listed[2:], listed[:2])
-    assert holdings.empty("everything") == ([], listed[2:])
+    assert quarantine.empty("leftovers") == (listed[2:], listed[:2])
+    assert quarantine.empty("everything") == ([], listed[2:])
     assert not any(os.path.exists(item.folder) for item in listed)
     restore()
     kit.assert_as(before)
@@ -308,7 +308,7 @@ def test_a_newer_or_damaged_journal_is_refused():
     header = STATE / "journal.json"
     current = header.read_text()
     header.write_text(json.dumps({"format": 3}))
-    for operation in (restore, switch, pending, lambda: holdings.empty("everything")):
+    for operation in (restore, switch, pending, lambda: quarantine.empty("everything")):
         with refused("has format 3"):
             operation()
     header.write_text(current)

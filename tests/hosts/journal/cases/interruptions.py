@@ -15,10 +15,10 @@ from pathlib import Path
 
 import pytest
 
-from plugins.module_utils.changes import Removal
-from plugins.module_utils.errors import Refusal
-from plugins.module_utils.journal import holdings
-from plugins.module_utils.journal.preparation import pending, prepare
+from plugins.module_utils._base.errors import Refusal
+from plugins.module_utils._journal import quarantine
+from plugins.module_utils._journal.preparation import pending, prepare
+from plugins.module_utils._model.changes import Removal
 from tests.hosts.journal.cases import kit
 from tests.hosts.journal.cases.kit import HOME, STATE, block, put, refused, restore, sh, state, switch, unowned
 
@@ -125,7 +125,7 @@ def assert_restores(before):
     restore()
     kit.assert_as(before)
     assert not pending()
-    assert holdings.empty("leftovers")[0] == []
+    assert quarantine.empty("leftovers")[0] == []
 
 
 def assert_completes(run, before, after):
@@ -281,7 +281,7 @@ def test_a_second_run_is_refused_while_the_first_goes_on():
         for first in (purge, lambda: switch([], kit.activation()), restore):
             pid = fork(first, every_journal_step, 2, signal.SIGSTOP)
             assert os.WIFSTOPPED(os.waitpid(pid, os.WUNTRACED)[1])
-            for second in (purge, restore, lambda: prepare([], ["/opt/tree"]), lambda: holdings.empty("everything")):
+            for second in (purge, restore, lambda: prepare([], ["/opt/tree"]), lambda: quarantine.empty("everything")):
                 with refused("Another run is changing this host"):
                     second()
             os.kill(pid, signal.SIGCONT)

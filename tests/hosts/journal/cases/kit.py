@@ -11,9 +11,9 @@ from pathlib import Path
 
 import pytest
 
-from plugins.module_utils.changes import Entry, Removal, identity
-from plugins.module_utils.errors import Refusal
-from plugins.module_utils.journal import restoration, switching
+from plugins.module_utils._base.errors import Refusal
+from plugins.module_utils._journal import restoration, switching
+from plugins.module_utils._model.changes import Entry, Removal, identity
 from tests.hosts import manifest
 
 if not os.path.exists("/disposable-host"):

@@ -7,10 +7,10 @@ import sys
 
 import pytest
 
-from plugins.module_utils.changes import Removal
-from plugins.module_utils.errors import Refusal
-from plugins.module_utils.journal import restoration
-from plugins.module_utils.journal.preparation import missing_packages, prepare
+from plugins.module_utils._base.errors import Refusal
+from plugins.module_utils._journal import restoration
+from plugins.module_utils._journal.preparation import missing_packages, prepare
+from plugins.module_utils._model.changes import Removal
 from tests.hosts.journal.cases import kit
 from tests.hosts.journal.cases.kit import refused, restore, rpm, sh, switch
 

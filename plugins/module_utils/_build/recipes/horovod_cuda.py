@@ -1,0 +1,30 @@
+"""What Horovod's build needs for NCCL. It takes the NCCL that PyTorch loads, so that a rank never has two."""
+
+from __future__ import annotations
+
+from .. import wheels
+from ..fixes import SourceEdit, Fix
+from ..context import BuildContext
+
+_EDITS = (
+    # GCC 14's headers and CUDA 13's no longer compile as C++11.
+    SourceEdit("horovod/common/ops/cuda/CMakeLists.txt", "set(CMAKE_CUDA_STANDARD 11)", "set(CMAKE_CUDA_STANDARD 17)"),
+    # It would ask the first nvcc in PATH for its architectures, and fail if that were no whole toolkit's.
+    SourceEdit("cmake/build_utils.py", "['nvcc', cuda_nvcc]", "[cuda_nvcc]"),
+)
+FIXES = (Fix("horovod", "0.28.1", "0.29", _EDITS),)
+
+
+def environment(context: BuildContext) -> dict[str, str]:
+    nccl = wheels.nccl(context, context.work / "nccl")
+    # PyTorch's headers include those of cuBLAS and others, which a toolkit need not have, and its wheels do.
+    headers = [f"-idirafter {folder}" for folder in sorted(nccl.parent.glob("*/include"))]
+    return {
+        "HOROVOD_GPU_OPERATIONS": "NCCL",
+        "HOROVOD_CUDA_HOME": context.cuda_home,
+        "HOROVOD_NCCL_INCLUDE": f"{nccl}/include",
+        "HOROVOD_NCCL_LIB": f"{context.work}/nccl",
+        "HOROVOD_NCCL_LINK": "SHARED",
+        "HOROVOD_BUILD_CUDA_CC_LIST": context.package.options["gpu_architectures"].replace(".", "").replace(" ", ","),
+        "CXXFLAGS": " ".join(headers),
+    }

@@ -1,0 +1,84 @@
+"""MPICH, laid out as upstream installs it: bin/mpicc, bin/mpiexec, lib/libmpi.so and lib/libmpi.so.12."""
+
+from __future__ import annotations
+
+import os
+import platform
+import shlex
+import shutil
+import zipfile
+
+from ..context import BuildError, BuildContext, dynamic_files, link
+
+_PKG_CONFIG = """\
+prefix={path}
+
+Name: mpich
+Description: MPICH
+Version: {version}
+Cflags: -I${{prefix}}/include
+Libs: -L${{prefix}}/lib -Wl,--disable-new-dtags,-rpath,${{prefix}}/lib -lmpi
+"""
+_ALWAYS = (
+    "--disable-static",
+    "--disable-fortran",
+    "--disable-dependency-tracking",
+    "--with-wrapper-dl-type=rpath",
+    "--without-hip",
+    "--without-ze",
+)
+
+
+def from_wheel(context: BuildContext) -> None:
+    with zipfile.ZipFile(context.source) as wheel:
+        wheel.extractall(context.work / "wheel")
+    shutil.copytree(next(context.work.glob("wheel/*.data/data")), context.stage, dirs_exist_ok=True)
+    shutil.copytree(next(context.work.glob("wheel/*.dist-info/licenses")), context.stage / "share/licenses")
+    for program in (context.stage / "bin").iterdir():
+        program.chmod(0o755)
+    for wrapper in context.stage.glob("bin/mpic[c+x]*"):
+        wrapper.write_text(wrapper.read_text().replace("with_wrapper_dl_type=runpath", "with_wrapper_dl_type=rpath"))
+    # Wheels hold no links, so this is a linker script, which dlopen cannot read.
+    link(context.stage / "lib/libmpi.so", "libmpi.so.12")
+    # $ORIGIN would be the folder of a link, and RUNPATH would lose to a foreign UCX in LD_LIBRARY_PATH.
+    for file in dynamic_files(context.stage):
+        context.set_rpath(file, f"{context.package.path}/lib", f"{context.package.path}/lib/mpich")
+    (context.stage / "lib/pkgconfig").mkdir()
+    description = _PKG_CONFIG.format(path=context.package.path, version=context.package.version)
+    (context.stage / "lib/pkgconfig/mpich.pc").write_text(description)
+
+
+def from_source(context: BuildContext) -> None:
+    options = context.package.options
+    # Left alone, configure would take whichever libfabric, UCX or CUDA the builder happens to have.
+    arguments = [f"--with-device={options['device']}", *_ALWAYS]
+    arguments.append(f"--with-cuda={context.cuda_home}" if "cuda" in options else "--without-cuda")
+    arguments += [f"--with-{name}={options[name]}" for name in ("libfabric", "ucx", "slurm") if name in options]
+    named = [place for name in ("libfabric", "ucx", "slurm") if (place := options.get(name, "")).startswith("/")]
+    homes = [home for home in (*named, context.cuda_home * ("cuda" in options)) if home not in ("", "/usr")]
+    foreign = [folder for home in homes for name in ("lib", "lib64") if os.path.isdir(folder := f"{home}/{name}")]
+    arguments.append(f"LDFLAGS={' '.join(f'-Wl,-rpath,{folder}' for folder in foreign)}")
+    context.configure_and_install(context.unpack(), *arguments, *shlex.split(options["configure"]))
+    for file in dynamic_files(context.stage):
+        context.set_rpath(file, f"{context.package.path}/lib", *foreign)
+    if not (context.stage / "lib/libmpi.so.12").exists():
+        raise BuildError("this source gives no libmpi.so.12; use a release archive, not a git tag or a candidate")
+
+
+def from_distribution(context: BuildContext) -> None:
+    """Debian's package under upstream's names, whichever MPI the alternatives prefer."""
+    multiarch = f"{platform.machine()}-linux-gnu"
+    links = {
+        **{f"bin/{name}": f"/usr/bin/{name}.mpich" for name in ("mpicc", "mpicxx", "mpiexec", "mpirun")},
+        "bin/hydra_pmi_proxy": "/usr/bin/hydra_pmi_proxy",
+        "include": f"/usr/include/{multiarch}/mpich",
+        "lib/libmpi.so": f"/usr/lib/{multiarch}/libmpich.so.12",
+        "lib/libmpichcxx.so.12": f"/usr/lib/{multiarch}/libmpichcxx.so.12",
+    }
+    for name, target in links.items():
+        if not os.path.exists(target):
+            raise BuildError(f"the distribution's MPICH has no {target}")
+        link(context.stage / name, target)
+    # ldconfig files a link under its target's soname, so libmpi.so.12 has to be a library that needs the real one.
+    stub = ["-shared", "-x", "c", os.devnull, "-Wl,-soname,libmpi.so.12,--no-as-needed", "-l:libmpich.so.12"]
+    context.run("gcc", *stub, "-o", context.stage / "lib/libmpi.so.12")

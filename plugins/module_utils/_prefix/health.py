@@ -1,0 +1,158 @@
+"""Checks that the active stack is whole, and that the job user's shells and the loader find it."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import Any
+
+from .._base import digests
+from .._base.errors import Refusal
+from .._base.paths import escape, within
+from .._base.phrases import some
+from .._journal import activation, operation, transaction
+from .._model import receipt
+from .._model.receipt import Receipt
+from .._packages import built_for
+from .._system import network, prefix_place, shells
+from .._system.disk import Disk
+from . import environment_damage, hostfiles, linkage, sessions, trees
+
+_REPAIR = "Run rankzero.stack.site: it puts the stack back from the store."
+_TRUSTED = ("address", "port", "user", "public_key", "host_keys")
+STAGES = ("verify", "site", "switched")
+_SHOWN = ("user", "hosts", "settings", "platform", "generation", "folders", "versions", "mpi", "is_trial")
+
+
+def examine(settings: Mapping[str, Any], name: str, present: Collection[str], stage: str) -> dict[str, Any]:
+    """`name` is this host's in the inventory, and `present` are the hosts of the run. `stage` is one of `STAGES`."""
+    if os.path.isdir(settings["prefix"]):
+        prefix_place.check_owners(settings["prefix"])
+    active = receipt.to_prove(settings, name)
+    if stage != "switched" and transaction.read(settings["prefix"]).open_run:
+        cause = "A run is switching it, or lost touch with it before all hosts had passed."
+        raise Refusal("Its switch is not settled.", cause, "Run rankzero.stack.site on all hosts.")
+    member = _member(active, name)
+    _check_files(active, by_content=stage == "verify")  # site has read the libraries when it inspected the host
+    _check_extensions(active)
+    ranks = sessions.job_environment(active)
+    if active["settings"]["activation"] == "module" or active["is_trial"]:
+        _check_commands(active, "environment after env.sh", ranks.get("PATH", ""))
+    else:
+        _check_commands(active, shells.LOGIN, shells.environment(active["user"], shells.LOGIN).get("PATH", ""))
+        is_ssh = active["settings"]["launcher"] == "ssh"
+        remote = ranks if is_ssh else shells.environment(active["user"], shells.SSH_COMMAND)
+        _check_commands(active, shells.SSH_COMMAND, remote.get("PATH", ""))
+    if active["settings"]["activation"] == "system" and not active["is_trial"]:
+        linkage.check_cache(active)
+    linkage.check_files(active, ranks)
+    _check_activation(active)
+    mpi, members = active["folders"]["mpi"], {each["name"]: each for each in active["members"]}
+    return {
+        # Not the members themselves: N hosts would report N each.
+        "membership": digests.key({each: [members[each].get(part) for part in _TRUSTED] for each in members}),
+        "left_out": [each for each in members if each not in present],
+        "unknown": [each for each in present if each not in members],
+        "receipt": {part: active[part] for part in _SHOWN},
+        "slots": member["slots"],
+        "mpi_library": linkage.mpi_library(active),
+        "ucx_folder": os.path.realpath(f"{mpi}/ucx/lib") if os.path.isdir(f"{mpi}/ucx") else "",
+    }
+
+
+def damage(recorded: Receipt) -> str:
+    """What is in the way of returning to the stack of a receipt."""
+    every = (recorded["generation"], *recorded["folders"].values())
+    found = [each for tree in every for each in trees.damage(tree, by_content=True)]
+    return next(iter(found), "") or (f"{recorded['mpi']['library']} has changed" if _mpi_changed(recorded) else "")
+
+
+def _mpi_changed(recorded: Receipt) -> bool:
+    adopted = recorded["mpi"]["library"]
+    return bool(adopted) and not (os.path.isfile(adopted) and digests.of_file(adopted) == recorded["mpi"]["sha256"])
+
+
+def _member(active: Receipt, name: str) -> dict[str, Any]:
+    members = {each["name"]: each for each in active["members"]}
+    if active["hosts"] and name not in active["hosts"]:
+        cause = "It was renamed or cloned, or two names in the inventory lead to one machine."
+        raise Refusal(f"This host was set up as {some(active['hosts'])}.", cause, "Run rankzero.stack.site.")
+    member: dict[str, Any] = members[name]
+    if len(members) > 1 and (present := network.addresses().get(member["interface"])) != member["address"]:
+        raise Refusal(
+            f"The other hosts look for it at {member['address']} on {member['interface']}.",
+            f"{member['interface']} has {present or 'no address'} now.",
+            "Run rankzero.stack.site on all hosts.",
+        )
+    return member
+
+
+def _check_files(active: Receipt, by_content: bool) -> None:
+    prefix = active["entrance"]
+    for tree in (active["generation"], *active["folders"].values()):
+        found, remedy = trees.damage(tree), _REPAIR
+        if by_content and not found:
+            found = trees.damage(tree, by_content=True)
+            if trees.is_environment(tree):  # site does not read all of that, and leaves a user's edits in it alone
+                found, remedy = found or environment_damage.damage(tree), f"Move {tree} out of the prefix. {_REPAIR}"
+        if found:
+            more = f", and {len(found) - 1} more" if found[1:] else ""
+            cause = "The stack's files were changed after it was installed."
+            raise Refusal(escape(f"{found[0]}{more}."), cause, remedy)
+    if os.path.realpath(f"{prefix}/current") != os.path.realpath(active["generation"]):
+        raise Refusal(f"{prefix}/current is not {active['generation']}.", "The link was changed or removed.", _REPAIR)
+    if _mpi_changed(active):
+        adopted = active["mpi"]["library"]
+        cause = "It was upgraded or removed after the stack was built against it."
+        raise Refusal(f"{adopted} has changed.", cause, "Run rankzero.stack.site: it rebuilds what depends on MPI.")
+    hostfile, wanted = Path(prefix, "hostfile"), hostfiles.text(active["members"], active["mpi"]["family"])
+    has_one = active["settings"]["launcher"] == "ssh" and active["hosts"] and not active["is_trial"]
+    if has_one and not (hostfile.is_file() and hostfile.read_bytes() == wanted.encode()):
+        remedy = "Set mpi_cluster and rankzero_slots in the inventory, and run rankzero.stack.site."
+        raise Refusal(f"{hostfile} does not list the cluster's members.", "It was edited or removed.", remedy)
+
+
+def _check_activation(active: Receipt) -> None:
+    """The trust, the names and the scripts, as the journal says that they were written."""
+    prefix = active["settings"]["prefix"]
+    with operation.opened(
+        read_only=True, owner=receipt.trial_owner(prefix) if active["is_trial"] else prefix
+    ) as journal:
+        if altered := activation.altered(journal):
+            problem = escape(f"Not everything is as it was set up: {some(altered, 4)}.")
+            raise Refusal(
+                problem, "That was edited or removed.", "Run rankzero.stack.site: it keeps a copy of an edit."
+            )
+
+
+def _check_extensions(active: Receipt) -> None:
+    if "python" not in active["folders"]:
+        return
+    disk, ours = Disk(), active["folders"]["python"]
+    sites = built_for.sites(disk, ours)
+    for found in built_for.mismatches(disk, [*active["own_python"].get("sites", ()), *sites]):
+        if found.site in sites:
+            remedy = "Run rankzero.stack.site: it rebuilds for your own environment's release."
+            if not active["own_python"]:
+                remedy = f"Set rankzero_{found.framework}_version to the release that you want. {_REPAIR}"
+            raise Refusal(str(found), "The framework was replaced after the stack was built.", remedy)
+
+
+def _check_commands(active: Receipt, session: str, search_path: str) -> None:
+    for command, folder in active["commands"].items():
+        found = shutil.which(command, path=search_path)
+        if found and within(os.path.realpath(os.path.dirname(found)), os.path.realpath(folder)):
+            continue
+        cause, remedy = "No start-up file puts the stack in PATH.", "Run rankzero.stack.site."
+        if found and active["settings"]["prefix"] in search_path and session in (shells.LOGIN, shells.SSH_COMMAND):
+            place = os.path.dirname(found)
+            origin = shells.origins(active["user"], session, ["PATH"]).get(("PATH", place), "A start-up file")
+            cause = f"{origin} puts {place} in front of the stack."
+            remedy = "Remove that line, or move it above the last block that is marked rankzero."
+        raise Refusal(
+            f"In the {session} of {active['user']}, {command} is {found or 'not found'}, not the stack's.",
+            cause,
+            remedy,
+        )

@@ -1,0 +1,24 @@
+"""Wheels that hold nothing but metadata, by which pip's resolver learns of packages that it is not to download."""
+
+from __future__ import annotations
+
+import zipfile
+from collections.abc import Iterable
+from pathlib import Path
+
+from .._versions.pep440 import InvalidVersion, Version
+
+
+def write(folder: Path, name: str, version: str, requires: Iterable[str] = (), extras: Iterable[str] = ()) -> str:
+    try:
+        version = str(Version(version))
+    except InvalidVersion:  # as some that a distribution installed have
+        version = "0"
+    fields = ["Metadata-Version: 2.1", f"Name: {name}", f"Version: {version}"]
+    fields += [*(f"Requires-Dist: {each}" for each in requires), *(f"Provides-Extra: {each}" for each in extras)]
+    folder.mkdir(exist_ok=True)
+    file, info = folder / f"{name}-{version}-py3-none-any.whl", f"{name}-{version}.dist-info"
+    with zipfile.ZipFile(file, "w") as wheel:
+        wheel.writestr(f"{info}/METADATA", "\n".join(fields) + "\n")
+        wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
+    return str(file)

@@ -1,0 +1,35 @@
+"""One host builds each missing artifact: one where that job is already under way, else the first that can."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ...module_utils._base.errors import Refusal
+from ...module_utils._model.package import Package
+from .._store.store import Store
+from .._versions.catalog import UNRESOLVED
+from .work import Work
+
+
+def assign(works: Sequence[Work], store: Store) -> None:
+    # In check mode, the unresolved packages of two platforms have the same label.
+    wanted: dict[object, tuple[Package, list[Work]]] = {}
+    for work in works:
+        for package in (each for each in work.to_install if each.label not in work.stack.pins):
+            identity = (package.label, work.stack if package.key == UNRESOLVED else None)
+            wanted.setdefault(identity, (package, []))[1].append(work)
+    for package, needy in wanted.values():
+        if store.artifact(package.label) is None:
+            _choose(package, needy).to_build.append(package)
+
+
+def _choose(package: Package, needy: Sequence[Work]) -> Work:
+    if able := [work for work in needy if work.can_build(package)]:
+        return next((work for work in able if package.label in work.host.facts["building"]), able[0])
+    if "cuda_aware" in package.options:
+        cause = "rankzero_pytorch_force_cuda_aware needs a GPU for its probe, and none has one."
+        remedy = "Run site on a host with a GPU, or unset that variable."
+    else:
+        cause = f"It is compiled for GPUs, and no such host has nvcc {package.options['cuda'] or 'that fits'}."
+        remedy = "Install that CUDA toolkit on one of them, and name its folder in rankzero_cuda_home."
+    raise Refusal(f"No host of this platform can build {package.name}.", cause, remedy, needy[0].host.name)

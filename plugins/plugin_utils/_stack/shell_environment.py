@@ -1,0 +1,69 @@
+"""Changes to a user's environment, as a shell script and as an environment module."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+HEADER = "# Written by rankzero.stack. Changes here are replaced.\n"
+_PUT_FIRST = """\
+# Puts $2 in front of the list in the variable $1, and drops any earlier generation from it.
+__rankzero_first() {{
+    eval "__rankzero_rest=\\${{$1-}}:"
+    __rankzero_list=$2
+    while [ -n "$__rankzero_rest" ]; do
+        __rankzero_item=${{__rankzero_rest%%:*}}
+        case :$2: in *:"$__rankzero_item":*) __rankzero_item= ;; esac
+        case $__rankzero_item in
+            "" | {prefix}/*) ;;
+            *) __rankzero_list=$__rankzero_list:$__rankzero_item ;;
+        esac
+        __rankzero_rest=${{__rankzero_rest#*:}}
+    done
+    export "$1=$__rankzero_list"
+}}
+"""
+_TIDY = "unset -f __rankzero_first\nunset __rankzero_rest __rankzero_list __rankzero_item\n"
+
+
+@dataclass(frozen=True)
+class ShellEnvironment:
+    lists: Mapping[str, Sequence[str]] = field(default_factory=dict)  # folders that go in front
+    values: Mapping[str, str] = field(default_factory=dict)
+    defaults: Mapping[str, str] = field(default_factory=dict)  # for variables that the user has not set
+
+    def script(self, prefix: str) -> str:
+        """For any POSIX shell, and zsh. Sourcing it twice changes nothing more."""
+        calls = "".join(f"__rankzero_first {name} {quoted(':'.join(items))}\n" for name, items in self.lists.items())
+        lines = [_PUT_FIRST.format(prefix=prefix), calls, _TIDY] if calls else []
+        lines += [f"export {name}={quoted(value)}\n" for name, value in self.values.items()]
+        lines += [f'[ -n "${{{name}-}}" ] || export {name}={quoted(value)}\n' for name, value in self.defaults.items()]
+        return "".join(lines)
+
+    def module(self, description: str) -> str:
+        """Tcl, which both Environment Modules and Lmod read. It is sorted, as a receipt has the variables."""
+        lines = ["#%Module1.0\n", HEADER, f"module-whatis {_tcl(description)}\n"]
+        lines += [f"prepend-path {name} {_tcl(':'.join(items))}\n" for name, items in sorted(self.lists.items())]
+        lines += [f"setenv {name} {_tcl(value)}\n" for name, value in sorted(self.values.items())]
+        for name, value in sorted(self.defaults.items()):
+            unset_or_ours = f"![info exists env({name})] || $env({name}) eq {_tcl(value)}"
+            lines.append(f"if {{{unset_or_ours}}} {{ setenv {name} {_tcl(value)} }}\n")
+        return "".join(lines)
+
+
+def quoted(text: str) -> str:
+    """Always in quotes: shlex leaves them off =eth0, which zsh takes for the path of a command."""
+    return "'" + text.replace("'", "'\\''") + "'"
+
+
+def sourcing(script: str) -> str:
+    return f"if [ -r {script} ]; then . {script}; fi\n"
+
+
+def network_script(prefix: str, flavour: str) -> str:
+    return f"{prefix}/network/{flavour}.sh"
+
+
+def _tcl(text: str) -> str:
+    return '"' + re.sub(r'[\\"$\[\]{}]', r"\\\g<0>", text) + '"'
