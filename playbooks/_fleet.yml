@@ -4,12 +4,15 @@
   hosts: localhost
   gather_facts: false
   become: false
+  vars:
+    __fleet_group: "{{ rankzero_group | default('mpi_cluster') }}"
   tasks:
-    - name: Refuse an empty mpi_cluster
+    - name: Refuse an empty group
       ansible.builtin.fail:
         msg: |-
           localhost: There is no host to work on.
-            Cause:  The inventory has no group mpi_cluster, or the group is empty.
-            Remedy: List the hosts under [mpi_cluster] in a file, and pass that file with -i.
-      when: groups['mpi_cluster'] | default([]) | length == 0
+            Cause:  The inventory has no group {{ __fleet_group }}, or the group is empty.
+            Remedy: List the hosts under [{{ __fleet_group }}] in a file, and pass that file with -i. For another
+                    group, pass -e rankzero_group=NAME.
+      when: groups[__fleet_group] | default([]) | length == 0
       tags: always

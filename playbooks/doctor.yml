@@ -3,7 +3,7 @@
   ansible.builtin.import_playbook: _fleet.yml
 
 - name: Say which MPI and protobuf win on each host, and what is wrong
-  hosts: mpi_cluster
+  hosts: "{{ rankzero_group | default('mpi_cluster') }}"
   gather_facts: false
   roles:
     - rankzero.stack.doctor

@@ -3,7 +3,7 @@
   ansible.builtin.import_playbook: _fleet.yml
 
 - name: Delete the generations that nothing uses
-  hosts: mpi_cluster
+  hosts: "{{ rankzero_group | default('mpi_cluster') }}"
   gather_facts: false
   any_errors_fatal: true
   roles:

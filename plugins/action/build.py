@@ -9,36 +9,38 @@ from typing import Any, NoReturn
 from ..module_utils._base import digests
 from ..module_utils._base.errors import Refusal
 from ..module_utils._logs.diagnosis import diagnose
+from ..module_utils._model.host_plan import Work
 from ..module_utils._model.package import Package
 from ..plugin_utils._ansible.action import Action
 from ..plugin_utils._store.store import Store, stored_artifact
 
 
 class ActionModule(Action):
-    def act(self, package: dict[str, Any], store: str, builder: dict[str, Any]) -> dict[str, Any]:
-        label, shelf, began = Package(**package).label, Store(store), time.monotonic()
+    def act(self, package: dict[str, Any], work: Work) -> dict[str, Any]:
+        label, store, builder = Package(**package).label, Store(work["origin"]["store"]), work["builder"]
+        began = time.monotonic()
         self.step = f"Build {package['name']}"
         wanted = filter(None, [package["source"], *builder["tools"]])
-        sent = {sha256: self.send(file) for sha256 in wanted if (file := shelf.source(sha256))}
+        sent = {sha256: self.send(file) for sha256 in wanted if (file := store.source(sha256))}
         source = sent.pop(package["source"], "")
         builder["tools"] = {file: sha256 for sha256, file in sent.items()}
-        job = self.call("build", package=package, state="started", source=source, builder=builder)
+        job = self.call("build_job", package=package, state="started", source=source, builder=builder)
         while job["state"] == "running":
             minutes, seconds = divmod(round(time.monotonic() - began), 60)
             self.say(f"{self.host}: {package['name']}: {job['progress']} ({minutes}:{seconds:02})")
-            job = self.call("build", package=package, state="watched")
-        if shelf.artifact(label):  # another run was watching too, and has collected it
+            job = self.call("build_job", package=package, state="watched")
+        if store.artifact(label):  # another run was watching too, and has collected it
             return {"changed": True}
-        with shelf.scratch() as folder:
+        with store.scratch() as folder:
             self.receive(job["log"], folder / "log")
-            log = shelf.keep(folder / "log", f"logs/{label}-{time.strftime('%Y%m%d-%H%M%S')}.log")
+            log = store.keep(folder / "log", f"logs/{label}-{time.strftime('%Y%m%d-%H%M%S')}.log")
             if job["state"] != "built":
                 _refuse(package["name"], str(log))
             self.receive(job["artifact"], folder / label)
             digests.check_arrival(str(folder / label), job["sha256"])
-            shelf.keep(folder / label, stored_artifact(label, job["sha256"]))
-        shelf.write(f"artifacts/{label}.json", {"sha256": job["sha256"], "package": package})
-        self.call("build", package=package, state="absent")
+            store.keep(folder / label, stored_artifact(label, job["sha256"]))
+        store.write(f"artifacts/{label}.json", {"sha256": job["sha256"], "package": package})
+        self.call("build_job", package=package, state="absent")
         self.notes["build"] = cost = {"name": package["name"], **job["cost"]}
         if compiled := cost["hits"] + cost["misses"]:
             rate = f"{100 * cost['hits'] // compiled}% ({cost['hits']} of {compiled})"

@@ -7,7 +7,8 @@ from typing import Any
 
 from ..plugin_utils._ansible import roster
 from ..plugin_utils._ansible.action import Action
-from ..plugin_utils._plan import agreement, fleet
+from ..plugin_utils._checks import agreement
+from ..plugin_utils._plan import fleet
 
 
 class ActionModule(Action):

@@ -9,11 +9,12 @@ from ..plugin_utils._ansible.action import Action
 
 
 class ActionModule(Action):
-    def act(self, prefix: str, run: str, state: str, is_open: bool = True) -> dict[str, Any]:
-        went_back = is_open and self.call("conclude", prefix=prefix, run=run, state=state)["changed"]
+    def act(self, prefix: str, run: str, state: str, is_open: bool) -> dict[str, Any]:
+        went_back = is_open and self.call("end_switch", prefix=prefix, run=run, state=state)["changed"]
         self.notes["switch"] = state
         if state == "undone":
             self.notes["purged"] = []
         if went_back:
             self.say(f"{self.host}: The switch was taken back.")
-        return {"changed": went_back}
+        # The checks after the switch have announced a stack that is now gone.
+        return {"changed": True, "ansible_facts": {"rankzero": {}}} if went_back else {}

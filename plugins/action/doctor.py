@@ -13,18 +13,18 @@ from ..module_utils._doctor.model import ERROR, Finding
 from ..plugin_utils._ansible import lockstep
 from ..plugin_utils._ansible.action import Action
 from ..plugin_utils._doctor import report
-from ..plugin_utils._settings import settings
+from ..plugin_utils._settings import explicit
 
 
 class ActionModule(Action):
     def act(self, user: Any, prefix: Any) -> dict[str, Any]:
         lockstep.require(self)
         try:
-            given = settings.given({"rankzero_user": user or None, "rankzero_prefix": prefix})
+            typed = explicit.read({"rankzero_user": user or None, "rankzero_prefix": prefix})
             connecting_user = self.last_line("id -un", as_root=False)
             if connecting_user == "root" or not self._grants_root():
                 self._connection.set_become_plugin(None)
-            result = self.call("doctor", user=given.get("user", connecting_user), prefix=escape(given["prefix"]))
+            result = self.call("examine_host", user=typed.get("user", connecting_user), prefix=escape(typed["prefix"]))
         except AnsibleConnectionFailure as error:
             code, refusal = "unreachable", self.unreachable(error)
         except Refusal as raised:

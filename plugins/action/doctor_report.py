@@ -10,7 +10,7 @@ from ..plugin_utils._ansible import run_log
 from ..plugin_utils._ansible.action import Action
 from ..plugin_utils._doctor import report
 from ..plugin_utils._report import files, of_run
-from ..plugin_utils._settings import settings
+from ..plugin_utils._settings import explicit, resolution
 
 
 class ActionModule(Action):
@@ -20,7 +20,7 @@ class ActionModule(Action):
         document = {**of_run.frame("doctor", run_log.take()), **report.assemble(dict(zip(hosts, examinations)))}
         self.say("", *report.lines(document))
         if not self._task.check_mode:
-            chosen = settings.complete(settings.given({"rankzero_report": file, "rankzero_store": store}))
+            chosen = resolution.for_site(explicit.read({"rankzero_report": file, "rankzero_store": store}))
             self.say(*files.write(document, chosen["report"], chosen["store"]))
         errors: dict[str, list[str]] = {host: [] for host in hosts}
         for finding in document["findings"]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from ..module_utils._model.settings import Settings
 from ..plugin_utils._ansible.action import Action
 from ..plugin_utils._settings import lockfile
 from ..plugin_utils._store import remote_store
@@ -14,7 +15,7 @@ from ..plugin_utils._store.store import Store
 class ActionModule(Action):
     _requires_connection = False
 
-    def act(self, draft: dict[str, Any], archives: list[dict[str, Any]], settings: dict[str, Any]) -> dict[str, Any]:
+    def act(self, draft: dict[str, Any], archives: list[dict[str, Any]], settings: Settings) -> dict[str, Any]:
         store, remote = Store(settings["store"]), remote_store.at(settings["store_url"])
         archive_of = dict(zip(self.present, archives))
         uploaded = []

@@ -5,20 +5,24 @@ from __future__ import annotations
 
 from typing import Any
 
+from ..module_utils._model.host_plan import HostPlan
 from ..plugin_utils._ansible.action import Action
 from ..plugin_utils._ansible.delivery import deliver
 
 
 class ActionModule(Action):
-    def act(self, own: dict[str, Any]) -> dict[str, Any]:
-        if own["is_prepared"]:
+    def act(self, plan: HostPlan) -> dict[str, Any]:
+        if plan["is_prepared"]:
             return {"public_key": ""}
-        archive = (
-            deliver(self, own["origin"], own["archive"]) if own.get("archive") and not self._task.check_mode else {}
-        )
-        ground = own["ground"]
-        done = self.call("prepare", ground=ground, archive=archive)
-        added = [f"the packages {' '.join(ground['packages'])}"] if ground["packages"] else []
-        added += [f"the user {ground['user']}"] if ground["new_account"] else []
-        self.notes["added"] = added + ([f"the builds in {ground['prefix']}"] if ground["prefix"] else [])
+        work, wanted, archive = plan["work"], plan["prerequisites"], {}
+        if work.get("archive") and not self._task.check_mode:
+            archive = deliver(self, work["origin"], work["archive"])
+        done = self.call("prerequisites", wanted=wanted, archive=archive)
+        self.notes["added"] = added = []
+        if wanted["packages"]:
+            added.append(f"the packages {' '.join(wanted['packages'])}")
+        if wanted["new_account"]:
+            added.append(f"the user {wanted['user']}")
+        if wanted["prefix"]:
+            added.append(f"the builds in {wanted['prefix']}")
         return done

@@ -3,18 +3,25 @@
 
 from __future__ import annotations
 
+from dataclasses import asdict
 from typing import Any
 
 from ..module_utils._base.errors import Refusal
 from ..module_utils._base.phrases import some
+from ..module_utils._model.settings import Settings
 from ..plugin_utils._ansible.action import Action
+from ..plugin_utils._components import registry
 from ..plugin_utils._plan import fleet
 
 
 class ActionModule(Action):
-    def act(self, stacks: list[dict[str, Any]], settings: dict[str, Any], brief: bool = False) -> dict[str, Any]:
+    def act(self, stacks: list[dict[str, Any]], settings: Settings, stage: str) -> dict[str, Any]:
         fleet.check_nobody_dropped(self.present, self.asked)
-        outcome = self.call("proof", settings=settings, here=self.host, hosts=stacks, brief=brief)
+        if stage == "trial":
+            settings["switch"] = False
+        brief = stage == "switched"
+        proofs = [asdict(proof) for component in registry.ALL for proof in component.proofs]
+        outcome = self.call("launch_ranks", settings=settings, here=self.host, hosts=stacks, proofs=proofs, brief=brief)
         if brief:  # a host that has become busy since the full proof is no reason to go back
             self.notes["proven_again"] = bool(outcome["proofs"])
             return {}

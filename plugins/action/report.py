@@ -5,6 +5,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from ..module_utils._model.settings import Settings
 from ..plugin_utils._ansible import roster, run_log
 from ..plugin_utils._ansible.action import Action
 from ..plugin_utils._report import files, of_run, summary
@@ -13,7 +14,7 @@ from ..plugin_utils._report import files, of_run, summary
 class ActionModule(Action):
     _requires_connection = False
 
-    def act(self, playbook: str, settings: dict[str, Any]) -> dict[str, Any]:
+    def act(self, playbook: str, settings: Settings) -> dict[str, Any]:
         document = of_run.assemble(playbook, run_log.take(), self.asked, roster.of(self).expected)
         self.say(*summary.lines(document), *files.write(document, settings["report"], settings["store"]))
         return {}

@@ -9,8 +9,8 @@ from ..plugin_utils._ansible.action import Action
 
 
 class ActionModule(Action):
-    def act(self, prefix: str, kept_runs: list[list[str]]) -> dict[str, Any]:
-        done = self.call("resume", prefix=prefix, kept_runs=sorted({run for runs in kept_runs for run in runs}))
+    def act(self, prefix: str, kept_runs: list[str]) -> dict[str, Any]:
+        done = self.call("resume", prefix=prefix, kept_runs=kept_runs)
         if done["switch"]:
             self.say(f"{self.host}: An earlier run left its switch open. That is now {done['switch']}.")
         return done

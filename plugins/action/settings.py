@@ -1,97 +1,58 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Reads a host's variables, and checks that it answers and, if the variables call for that, grants root."""
+"""Resolves a host's settings, and checks that it grants root if they call for that."""
 
 from __future__ import annotations
 
-import contextlib
 import shlex
 from typing import Any
 
-from ansible.errors import AnsibleConnectionFailure, AnsibleError
-from ansible.utils.display import Display
+from ansible.errors import AnsibleError
 
 from ..module_utils._base.errors import Refusal
-from ..module_utils._model import receipt
-from ..plugin_utils._ansible import lockstep, run_log
-from ..plugin_utils._ansible.action import Action, plain
-from ..plugin_utils._settings import contradictions, lockfile, settings
+from ..module_utils._model.facts import Questions
+from ..module_utils._model.settings import Settings, SomeSettings, by_name
+from ..plugin_utils._ansible import run_log
+from ..plugin_utils._ansible.action import Action
+from ..plugin_utils._components import registry
+from ..plugin_utils._settings import contradictions, resolution
+from ..plugin_utils._settings.variables import VARIABLES
 
 _SUDO = (
     "Give that user sudo, pass --ask-become-pass if sudo wants a password, or connect as root. Without root, set "
     "rankzero_activation to module and rankzero_prefix to a folder that this user can write."
 )
-_MOST_SLOTS = 512
 _WRITABLE = 'p={}; until [ -e "$p" ]; do p=$(dirname "$p"); done; if [ -w "$p" ]; then echo yes; else echo no; fi'
 
 
 class ActionModule(Action):
-    def act(
-        self,
-        remember: bool = False,
-        follow_lock: bool = False,
-        may_be_lost: bool = False,
-        alone: bool = False,
-        newcomer: dict[str, Any] | None = None,
-    ) -> dict[str, Any]:
-        """`newcomer` is the first result of a host without a job user. It is redone if the cluster has one."""
-        inherited = _inherited_user() if newcomer else ""
-        if newcomer and not inherited:
-            return newcomer
-        if not alone:
-            lockstep.require(self)
-        names = [name for name in self.variables if name.startswith("rankzero_")]
-        for warning in settings.unknown(names):
-            Display().warning(warning)
-        variables = {name: plain(self._templar.template(self.variables[name])) for name in names}
-        given = settings.given({"rankzero_slots": self._slots_of_a_hostfile_line(), **variables})
-        if follow_lock and (locked := lockfile.followed(settings.complete(given))):
-            given = locked.under(given)
-        try:
-            user = self.last_line("id -un", as_root=False)
-        except AnsibleConnectionFailure as error:
-            if may_be_lost:
-                return {"lost": True}
-            self._check_port()
-            return {"unreachable": True, "msg": str(self.unreachable(error))}
-        active = self._receipt(settings.complete(given)["prefix"])
-        is_newcomer = not (active or given.get("user"))
-        if active:
-            self.notes["users"] = {"job": active["user"], "connecting": user}
-        given["user"] = given.get("user") or active.get("user") or inherited or user
-        whole = settings.complete(active.get("settings", {}) if remember else {}, given)
-        contradictions.check(whole)
-        become = user != "root" and (settings.needs_root(whole, user) or not self._can_write(whole["prefix"]))
+    def act(self, purpose: str, access: dict[str, Any]) -> dict[str, Any]:
+        user, typed, active = access["connecting_user"], access["explicit"], access["active"]
+        # What the other hosts have matters only to a new host, and to roles that add to it.
+        needs_others = purpose == "site" and (self.roles or not active["user"])
+        others = (
+            [entry["notes"]["access"] for entry in run_log.read() if "access" in entry["notes"]] if needs_others else []
+        )
+        typed["user"] = typed.get("user") or active["user"] or resolution.inherited_user(others) or user
+        settings = self._resolved(purpose, access["steps"]["plan"], typed, active["settings"], others)
+        contradictions.check(settings)
+        become = user != "root" and (resolution.needs_root(settings, user) or not self._can_write(settings["prefix"]))
         if become:
             self._check_root(user)
-        access = {"connecting_user": user, "become": become, "lost": False, "is_newcomer": is_newcomer}
-        return {"given": given, "settings": whole, **access}
+        return {"settings": settings, "become": become, "questions": _questions(settings) if purpose == "site" else {}}
 
-    def _slots_of_a_hostfile_line(self) -> Any:
-        """People paste `node1 slots=8` into the inventory."""
-        slots = self.variables.get("slots")
-        return slots if str(slots).isdigit() else None
-
-    def _check_port(self) -> None:
-        """They also paste `node1:8`, where Ansible reads a port."""
-        port = str(self.variables.get("ansible_port"))
-        if port.isdigit() and port != "22" and 0 < int(port) <= _MOST_SLOTS:
-            raise Refusal(
-                f"It is unreachable on port {port}.",
-                f"In an inventory, {self.host}:{port} names ssh's port, and not the slots as it does in a hostfile.",
-                f"If slots are meant, write `{self.host} rankzero_slots={port}`. Else check the host and its port.",
-            )
-
-    def _sh(self, script: str) -> str:
-        return self.last_line(f"/bin/sh -c {shlex.quote(script)}", as_root=False)
+    def _resolved(
+        self, purpose: str, plans: bool, typed: SomeSettings, active: SomeSettings, others: list[dict[str, Any]]
+    ) -> Settings:
+        if purpose in ("members", "rollback"):
+            return resolution.for_members(typed, active)
+        if purpose == "check" or not plans:
+            return resolution.for_the_active_stack(typed, active)
+        if self.roles:
+            return resolution.for_roles(typed, active, [each["settings"] for each in others], self.roles)
+        return resolution.for_site(typed)
 
     def _can_write(self, prefix: str) -> bool:
-        return self._sh(_WRITABLE.format(prefix)) == "yes"
-
-    def _receipt(self, prefix: str) -> dict[str, Any]:
-        with contextlib.suppress(ValueError, TypeError):  # the module that reads it next says what is wrong
-            found = dict(self.read_json(receipt.path(prefix)))
-            return found if "user" in found else {}
-        return {}
+        return self.last_line(f"/bin/sh -c {shlex.quote(_WRITABLE.format(prefix))}", as_root=False) == "yes"
 
     def _check_root(self, user: str) -> None:
         try:
@@ -103,9 +64,11 @@ class ActionModule(Action):
             raise Refusal(f"{user} cannot become root with sudo.", cause, _SUDO)
 
 
-def _inherited_user() -> str:
-    """The cluster's job user, if someone else is connecting. Where each host has its own login, a new one has too."""
-    users = [entry["notes"]["users"] for entry in run_log.read() if "users" in entry["notes"]]
-    job_users = {each["job"] for each in users}
-    is_passed_on = len(job_users) == 1 and any(each["job"] != each["connecting"] for each in users)
-    return str(job_users.pop()) if is_passed_on else ""
+def _questions(settings: Settings) -> Questions:
+    """For the inspection."""
+    values = by_name(settings)
+    folders = {name: values[name] for name, each in VARIABLES.items() if each.must_exist_on_hosts and values[name]}
+    found: Questions = {"folders": folders}
+    for component in registry.chosen(settings):
+        found.update(component.questions(settings))
+    return found

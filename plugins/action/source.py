@@ -17,7 +17,7 @@ class ActionModule(Action):
         wanted = Source(**source)
 
         def from_apt(file: Path) -> None:
-            self.call("source", package=wanted.apt, version=wanted.version, dest=self.remote_path(file.name))
+            self.call("apt_source", package=wanted.apt, version=wanted.version, dest=self.remote_path(file.name))
             self.receive(self.remote_path(file.name), file)
 
         if Store(store).source(wanted.sha256):

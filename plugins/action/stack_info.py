@@ -1,19 +1,32 @@
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
-"""Checks a host's stack, and notes for the report which it is."""
+"""Checks a host's stack, notes for the report which it is, and tells later tasks."""
 
 from __future__ import annotations
 
 from typing import Any
 
+from ..module_utils._model.settings import Settings
+from ..plugin_utils._ansible import stack_facts
 from ..plugin_utils._ansible.action import Action
+from ..plugin_utils._checks import loader
 from ..plugin_utils._plan import history
 
 
 class ActionModule(Action):
-    def act(self, settings: dict[str, Any], stage: str) -> dict[str, Any]:
-        found = self.call("stack_info", settings=settings, name=self.host, present=self.present, stage=stage)
+    def act(self, settings: Settings, stage: str) -> dict[str, Any]:
+        if stage == "trial":
+            settings["switch"] = False
+        options = {"name": self.host, "present": self.present, "built": loader.built_files()}
+        found = self.call("examine_stack", settings=settings, stage=stage, **options)
         self.notes["receipt"] = active = found["receipt"]
-        for_proof = {part: found[part] for part in ("mpi_library", "ucx_folder")}
-        for_proof |= {"name": self.host, "slots": settings["slots"] or found["slots"]}
+        for_proof = {"mpi_library": found["linkage"]["mpi_library"], "ucx_folder": found["ucx_folder"]}
         view = {part: found[part] for part in ("membership", "left_out", "unknown")}
-        return {"for_proof": for_proof, "view": {**view, "identity": history.identity(active)}}
+        result = {
+            "cache_rules": found["cache_rules"],
+            "linkage": found["linkage"],
+            "for_proof": {**for_proof, "name": self.host, "slots": settings["slots"] or found["slots"]},
+            "view": {**view, "identity": history.identity(active)},
+        }
+        if stage != "trial":  # which is gone when the run ends
+            result["ansible_facts"] = stack_facts.of(active, active["entrance"], found["environment"])
+        return result

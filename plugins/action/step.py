@@ -5,9 +5,13 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..plugin_utils._ansible.action import Action
+from ..plugin_utils._ansible.action import Action, plain
 
 
 class ActionModule(Action):
+    def _options(self) -> dict[str, Any]:
+        """The module checks them."""
+        return dict(plain(self._task.args))
+
     def act(self, **options: Any) -> dict[str, Any]:
         return self.call(self._task.action.rpartition(".")[2], **options)

@@ -7,18 +7,22 @@ import os
 import platform
 import pwd
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import cast
+
+from ansible.module_utils import distro
 
 from ._base import digests
 from ._base.paths import escape
-from ._build import editable, job
+from ._build import editable, job_folder
 from ._journal import journal_files, prefixes, preparation, transaction
 from ._loader import cache, survey
 from ._model import receipt
-from ._prefix import conda, health, trees
+from ._model.facts import Account, Facts, Gpu, MemberFacts, OtherStack, Questions
+from ._model.settings import Settings
+from ._prefix import conda, stack_damage, trees
 from ._scan.copies import find_copies
 from ._system import (
     accounts,
@@ -42,71 +46,78 @@ _INSTRUCTIONS = re.compile(
     r"pni|ssse3|sse4\w+|popcnt|abm|movbe|bmi\d|adx|f16c|fma4?|xop|avx\w*|amx\w+|gfni|v?aes|v?pclmulqdq|sha\w+"
     r"|atomics|crc32|fphp|fcma|jscvt|i?lrcpc|asimd\w+|sve\w*|sme\w*|bf16|i8mm"
 )
-_FOLDERS = ("mpich_libfabric", "mpich_ucx", "mpich_slurm", "cudnn_include", "cudnn_lib")
 _AWS_LIBRARIES = ("/opt/amazon/efa/lib*/libfabric.so*", "/opt/amazon/ofi-nccl/lib*/**/libnccl-net*.so")
 
 
-def _of_member(settings: Mapping[str, Any], present: Collection[str]) -> dict[str, Any]:
+def _of_member(settings: Settings, present: Collection[str]) -> MemberFacts:
     """`present` are the hosts of this run, who speak for themselves."""
     prefix = settings["prefix"]
     account = accounts.describe(settings["user"], settings["manage_user"], settings["activation"] != "module")
     prefix_place.check_prefix(prefix)
-    if active := receipt.read(prefix):
+    active, public_key = receipt.read(prefix), ssh_key.public_half(prefix, settings["user"])
+    trusted, reached = [], network.address(settings["interface"])
+    if active:
+        if active["settings"]["manage_ssh"] and public_key and not settings["rotate_keys"]:
+            trusted = [each["name"] for each in active["members"]]
         active["members"] = [each for each in active["members"] if each["name"] not in present]
     is_system, switches = settings["activation"] == "system", transaction.read(prefix)
     return {
         "cores": len(os.sched_getaffinity(0)),
-        "gpus": hardware.gpus(),
+        "gpus": cast("list[Gpu]", hardware.gpus()),  # that file is sent to ranks alone, and imports no model
         "fabric": hardware.fabric(),
         "account": account,
+        "has_sudo": accounts.has_sudo(settings["user"]),
         "as_root": os.geteuid() == 0,
         "highest_memlock": memlock.raise_to_highest() if settings["manage_limits"] else "",
-        **network.address(settings["interface"]),
+        "interface": reached["interface"],
+        "address": reached["address"],
+        "network": reached["network"],
         "own_names": network.own_names(),
         "sshd": network.ssh_server(),
         "has_key": os.path.exists(ssh_key.path(prefix)),
-        "public_key": ssh_key.public_half(prefix, settings["user"]),
+        "public_key": public_key,
+        "trusted_hosts": trusted,
         "prefix_identity": prefix_place.identity(prefix),
         "system_bashrc": next((file for file in ("/etc/bash.bashrc", "/etc/bashrc") if os.path.exists(file)), ""),
         "stale_cache": is_system and bool(survey.take(cache.entries()).stale_reasons),
         "receipt": active,
         "receipt_sha256": digests.of_file(receipt.path(prefix)) if active else "",
+        "previous_damage": "",
         "interrupted": preparation.pending() or bool(switches.open_run),
         "kept_runs": switches.kept_runs,
     }
 
 
-def for_members(settings: Mapping[str, Any], present: Collection[str]) -> dict[str, Any]:
+def for_members(settings: Settings, present: Collection[str]) -> MemberFacts:
     """Enough to refresh the cluster, or to roll back."""
     found = _of_member(settings, present)
     previous = found["receipt"] and found["receipt"]["previous"]
-    return {**found, "previous_damage": health.damage(previous) if previous else ""}
+    return {**found, "previous_damage": stack_damage.first(previous) if previous else ""}
 
 
-def gather(settings: Mapping[str, Any], present: Collection[str], connecting_user: str) -> dict[str, Any]:
+def gather(settings: Settings, present: Collection[str], connecting_user: str, questions: Questions) -> Facts:
     release, arch, prefix = _release(), platform.machine(), settings["prefix"]
     distribution = platforms.find(release, arch)
     member = _of_member(settings, present)
     account = member["account"]
     present_user = connecting_user if account["uid"] is None else account["name"]
     modules = toolchains.module_environment(present_user, settings["build_modules"])
-    adopted, instructions = _adopted(settings), _instructions()
-    own, to_make = settings["python_env"] or conda.folder(settings, account), conda.lacking(settings, account)
-    python = to_make.foreseen() if to_make else user_env.describe(own, present_user, prefix)
+    adopted, instructions = _adopted(questions), _instructions()
+    users_folder, to_make = settings["python_env"] or conda.folder(settings, account), conda.lacking(settings, account)
+    python = to_make.foreseen() if to_make else user_env.describe(users_folder, present_user, prefix)
     # An environment has gigabytes. verify reads those, and the proof uses them.
     packages = glob.glob(f"{prefix}/pkgs/*")
     whole = [tree for tree in packages if not trees.damage(tree, by_content=not trees.is_environment(tree))]
     other_stacks = _other_stacks(prefix, account)
     places = {
         "prefix": prefix,
-        "builds": job.folder(prefix),
+        "builds": job_folder.parent(prefix),
         "quarantine": journal_files.FOLDER,
         "system": "/usr",
         "transfers": pwd.getpwnam(connecting_user).pw_dir,
     }
     return {
         **member,
-        # Hosts that agree in these share their builds.
         "platform": {
             "release": release,
             "arch": arch,
@@ -118,14 +129,14 @@ def gather(settings: Mapping[str, Any], present: Collection[str], connecting_use
             "own_python": python,
         },
         "instructions": instructions,
-        "own_python_owner": Path(python["site"]).owner() if python and not to_make else "",
+        "user_env_owner": Path(python["site"]).owner() if python and not to_make else "",
         "conda_env": asdict(to_make) if to_make else {},
-        "editable": editable.describe(settings["pytorch_editable"], account),
+        "editable": editable.describe(questions.get("editable", ""), account),
         "cmake": toolchains.cmake(modules),
         "gpu_hardware": hardware.has_gpu_hardware(),
         "cuda_toolkits": toolchains.cuda_toolkits(settings["cuda_home"], modules),
         "aws_libraries": _folders_of(_AWS_LIBRARIES),
-        "missing_folders": [name for name in _FOLDERS if settings[name] and not os.path.isdir(settings[name])],
+        "missing_folders": [name for name, path in questions.get("folders", {}).items() if not os.path.isdir(path)],
         "pmi_plugins": slurm.pmi_plugins({**settings, "user": present_user}) if settings["launcher"] == "slurm" else [],
         "home_identity": prefix_place.identity(os.path.dirname(account["home"])),
         "room": {place: prefix_place.room(path) for place, path in places.items()},
@@ -134,7 +145,7 @@ def gather(settings: Mapping[str, Any], present: Collection[str], connecting_use
         "without_digests": [tree for tree in whole if not trees.is_environment(tree) and not trees.has_digests(tree)],
         "generations": [tree for tree in glob.glob(f"{prefix}/generations/*") if not trees.damage(tree, True)],
         "other_stacks": list(other_stacks.values()),
-        "building": job.known(prefix),
+        "building": job_folder.known(prefix),
         "cached": {
             escape(os.path.realpath(entry.path)): entry.soname
             # Of a file's names, the one with a version counts: a purge may take the other and leave the file.
@@ -147,16 +158,18 @@ def gather(settings: Mapping[str, Any], present: Collection[str], connecting_use
     }
 
 
-def _other_stacks(prefix: str, account: Mapping[str, Any]) -> dict[str, dict[str, str]]:
+def _other_stacks(prefix: str, account: Account) -> dict[str, OtherStack]:
     """By prefix: whose shells each has."""
-    found = {
+    found: dict[str, OtherStack] = {
         other: {"prefix": other, "user": account["name"], "activation": "user"}
         for other in accounts.stacks_in_shells(account["home"])
         if other != prefix
     }
     for other in prefixes.beside(prefix):
-        active = receipt.read(other) or {"user": "", "settings": {"activation": "module"}}  # its first run failed
-        found[other] = {"prefix": other, "user": active["user"], "activation": active["settings"]["activation"]}
+        if active := receipt.read(other):
+            found[other] = {"prefix": other, "user": active["user"], "activation": active["settings"]["activation"]}
+        else:  # its first run failed
+            found[other] = {"prefix": other, "user": "", "activation": "module"}
     return found
 
 
@@ -166,18 +179,17 @@ def _instructions() -> list[str]:
 
 
 def _release() -> str:
-    fields = dict(re.findall(r"""(?m)^(\w+)=["']?([^"'\n]*)""", Path("/etc/os-release").read_text()))
-    return f"{fields.get('ID', 'linux')} {fields.get('VERSION_ID', '')}"
+    """Such as "debian 12". `distro.id()` would rename some, and this is part of every key."""
+    return f"{distro.os_release_attr('id') or 'linux'} {distro.os_release_attr('version_id')}"
 
 
-def _adopted(settings: Mapping[str, Any]) -> dict[str, str]:
-    """HPC-X is taken from its usual place unless the user asks for another."""
-    if settings["mpi"] == "existing":
-        return adoptable.existing(settings["mpi_prefix"])
-    if settings["mpi"] != "hpcx" or settings["hpcx_source"] or settings["hpcx_version"]:
-        return {}
-    root = settings["mpi_prefix"] or (hpcx.USUAL_PLACE if os.path.isdir(hpcx.USUAL_PLACE) else "")
-    return adoptable.hpc_x(root, settings["hpcx_openmpi"]) if root else {}
+def _adopted(questions: Questions) -> dict[str, str]:
+    if "adopt" in questions:
+        return adoptable.existing(questions["adopt"])
+    root = questions.get("adopt_hpcx", "")
+    if root == "usual":
+        root = hpcx.USUAL_PLACE if os.path.isdir(hpcx.USUAL_PLACE) else ""
+    return adoptable.hpc_x(root, questions["hpcx_openmpi"]) if root else {}
 
 
 def _folders_of(patterns: tuple[str, ...]) -> list[str]:

@@ -3,14 +3,14 @@ from __future__ import annotations
 
 DOCUMENTATION = """
 module: activate
-short_description: Switch one host to its share of the plan (internal)
+short_description: Bring one host to its plan (internal)
 description:
   - Works out the entries for M(rankzero.stack.switch), calls it, and refreshes a stale loader cache.
   - Used by the collection's roles. Its options and results are no public interface.
 author: The Rankzero authors (!UNKNOWN)
 options:
-  own:
-    description: The host's share of the plan.
+  plan:
+    description: The host's plan.
     type: dict
     required: true
   members:
@@ -27,10 +27,10 @@ options:
     type: str
     required: true
   state:
-    description: Set the generation up as a trial, confirm that the host can switch, or switch.
+    description: Set up a trial for the switch or one that stays, confirm that the host can switch, or switch.
     type: str
     required: true
-    choices: [tried, confirmed, switched]
+    choices: [tried, only_tried, confirmed, switched]
 """
 
 EXAMPLES = """

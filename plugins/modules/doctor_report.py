@@ -5,9 +5,26 @@ DOCUMENTATION = """
 module: doctor_report
 short_description: Compare examined hosts and report the findings (internal)
 description:
-  - Runs on the controller. Prints the findings, and writes them as JSON.
-  - Used by the doctor role. Its options and results are no public interface; the report is.
+  - Runs on the controller. Prints the findings, and writes the report.
+  - Used by the collection's roles. Its options and results are no public interface.
 author: The Rankzero authors (!UNKNOWN)
+options:
+  hosts:
+    description: The hosts of the run.
+    type: list
+    elements: str
+    required: true
+  examinations:
+    description: Their results, in that order.
+    type: list
+    elements: dict
+    required: true
+  file:
+    description: The value of rankzero_report.
+    type: raw
+  store:
+    description: The value of rankzero_store.
+    type: raw
 """
 
 EXAMPLES = """

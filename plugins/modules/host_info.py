@@ -20,9 +20,13 @@ options:
     elements: str
     required: true
   connecting_user:
-    description: The user whose home folder receives transfers. Without one, only the host as a member is inspected.
+    description: The user whose home folder receives transfers.
     type: str
     default: ""
+  questions:
+    description: What the components want to know. Without any, only the host as a member is inspected.
+    type: dict
+    default: {}
 """
 
 EXAMPLES = """
@@ -37,11 +41,13 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils import _facts
 from ..module_utils._base.errors import answer
+from ..module_utils._model.facts import Questions
+from ..module_utils._model.settings import Settings
 
 
-def run(settings: dict[str, Any], present: list[str], connecting_user: str) -> dict[str, Any]:
-    if connecting_user:
-        return {"changed": False, "facts": _facts.gather(settings, set(present), connecting_user)}
+def run(settings: Settings, present: list[str], connecting_user: str, questions: Questions) -> dict[str, Any]:
+    if questions:
+        return {"changed": False, "facts": _facts.gather(settings, set(present), connecting_user, questions)}
     return {"changed": False, "facts": _facts.for_members(settings, set(present))}
 
 
@@ -50,6 +56,7 @@ def main() -> None:
         "settings": {"type": "dict", "required": True},
         "present": {"type": "list", "elements": "str", "required": True},
         "connecting_user": {"type": "str", "default": ""},
+        "questions": {"type": "dict", "default": {}},
     }
     answer(AnsibleModule(options, supports_check_mode=True), run)
 

@@ -5,23 +5,24 @@ DOCUMENTATION = """
 module: keys
 short_description: Collect the hosts' public keys (internal)
 description:
-  - Gives each member the key of the host that writes its prefix.
+  - Runs on the controller. Gives each member the key of the host that owns its prefix.
   - Used by the collection's roles. Its options and results are no public interface.
 author: The Rankzero authors (!UNKNOWN)
 options:
-  prepared:
-    description: Each host's public key, in the order of the play.
+  made:
+    description: The key that each host has made, if any, in the order of the play.
     type: list
     elements: str
     required: true
-  writers:
-    description: For each host, the one that writes its prefix.
-    type: dict
+  prefix_owners:
+    description: For each host, the one that owns its prefix.
+    type: list
+    elements: str
     required: true
 """
 
 EXAMPLES = """
 - name: Run the role that calls it
   ansible.builtin.include_role:
-    name: rankzero.stack.pipeline
+    name: rankzero.stack.cluster
 """

@@ -1,23 +1,21 @@
-#!/usr/bin/python
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 from __future__ import annotations
 
 DOCUMENTATION = """
 module: package_archive
-short_description: Pack the distribution's packages for the store (internal)
+short_description: Put the distribution's packages into the store (internal)
 description:
-  - The action puts the archive in the store, if this host is the one to make it.
+  - Calls M(rankzero.stack.package_download), if this host is the one to do that for its platform.
   - Used by the collection's roles. Its options and results are no public interface.
 author: The Rankzero authors (!UNKNOWN)
 options:
-  names:
-    description: The packages. All that they depend on is packed too.
-    type: list
-    elements: str
+  draft:
+    description: The plan's draft of the lock file.
+    type: dict
     required: true
-  dest:
-    description: Where to put the archive.
-    type: str
+  settings:
+    description: The host's settings.
+    type: dict
     required: true
 """
 
@@ -26,26 +24,3 @@ EXAMPLES = """
   ansible.builtin.include_role:
     name: rankzero.stack.pipeline
 """
-
-from typing import Any
-
-from ansible.module_utils.basic import AnsibleModule
-
-from ..module_utils._base.errors import answer
-from ..module_utils._journal import package_archive
-
-
-def run(names: list[str], dest: str) -> dict[str, Any]:
-    return {"changed": False, "files": package_archive.download(names, dest)}
-
-
-def main() -> None:
-    options = {
-        "names": {"type": "list", "elements": "str", "required": True},
-        "dest": {"type": "str", "required": True},
-    }
-    answer(AnsibleModule(options), run)
-
-
-if __name__ == "__main__":
-    main()

@@ -9,8 +9,8 @@ description:
   - Used by the collection's roles. Its options and results are no public interface.
 author: The Rankzero authors (!UNKNOWN)
 options:
-  given:
-    description: Each host's own settings.
+  settings:
+    description: Each host's settings, in the order of the play.
     type: list
     elements: dict
     required: true
@@ -19,14 +19,9 @@ options:
     type: list
     elements: dict
     required: true
-  adding:
-    description: Components to add to the active ones, or null to take them from the settings.
-    type: list
-    elements: str
-    required: true
-  purge:
-    description: Whether conflicts may be purged.
-    type: bool
+  steps:
+    description: The steps that the tags choose.
+    type: dict
     required: true
 """
 

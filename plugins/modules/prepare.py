@@ -1,4 +1,3 @@
-#!/usr/bin/python
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 from __future__ import annotations
 
@@ -6,56 +5,18 @@ DOCUMENTATION = """
 module: prepare
 short_description: Prepare a host for the stack (internal)
 description:
-  - Installs the distribution's packages through the journal, and makes the prefix and the job user's ssh key.
+  - Calls M(rankzero.stack.prerequisites), with the distribution's packages from the store if need be.
   - Used by the collection's roles. Its options and results are no public interface.
 author: The Rankzero authors (!UNKNOWN)
 options:
-  ground:
-    description: The prefix, the job user, the distribution's packages and the ssh key, as the plan has them.
+  plan:
+    description: The host's plan.
     type: dict
     required: true
-  archive:
-    description: The file to take the packages from, and its checksum.
-    type: dict
-    default: {}
 """
 
 EXAMPLES = """
 - name: Run the role that calls it
   ansible.builtin.include_role:
-    name: rankzero.stack.pipeline
+    name: rankzero.stack.cluster
 """
-
-import functools
-from typing import Any
-
-from ansible.module_utils.basic import AnsibleModule
-
-from ..module_utils._base.errors import answer
-from ..module_utils._journal import operation
-from ..module_utils._prefix.prerequisites import Prerequisites
-from ..module_utils._system import ssh_key
-
-
-def run(check_mode: bool, ground: dict[str, Any], archive: dict[str, str]) -> dict[str, Any]:
-    wanted = Prerequisites(**ground)
-    if check_mode:
-        return {"changed": not wanted.is_prepared(), "public_key": ""}
-    changed = operation.patiently(lambda: wanted.prepare(archive))
-    if wanted.needs_key():
-        return {"changed": True, "public_key": ssh_key.make(wanted.prefix, wanted.user)}
-    public_key = "" if wanted.key == "none" else ssh_key.public_half(wanted.prefix, wanted.user)
-    return {"changed": changed, "public_key": public_key}
-
-
-def main() -> None:
-    options = {
-        "ground": {"type": "dict", "required": True},
-        "archive": {"type": "dict", "default": {}},
-    }
-    module = AnsibleModule(options, supports_check_mode=True)
-    answer(module, functools.partial(run, module.check_mode))
-
-
-if __name__ == "__main__":
-    main()

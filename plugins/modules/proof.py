@@ -1,32 +1,28 @@
-#!/usr/bin/python
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 from __future__ import annotations
 
 DOCUMENTATION = """
 module: proof
-short_description: Run the proofs across the hosts (internal)
+short_description: Prove the cluster (internal)
 description:
-  - Launches ranks on every host as the job user, and judges what they report.
+  - Calls M(rankzero.stack.launch_ranks) on this host, and fails if another is busy.
   - Used by the collection's roles. Its options and results are no public interface.
 author: The Rankzero authors (!UNKNOWN)
 options:
-  settings:
-    description: The normalised variables.
-    type: dict
-    required: true
-  here:
-    description: This host's name in the inventory.
-    type: str
-    required: true
-  hosts:
+  stacks:
     description: The name, slots and libraries of each host.
     type: list
     elements: dict
     required: true
-  brief:
-    description: Run only the C allreduce.
-    type: bool
-    default: false
+  settings:
+    description: The host's settings.
+    type: dict
+    required: true
+  stage:
+    description: Which stack is meant. V(verify) and V(unchanged) take the one that rankzero_switch names.
+    type: str
+    required: true
+    choices: [verify, unchanged, trial, switched]
 """
 
 EXAMPLES = """
@@ -34,28 +30,3 @@ EXAMPLES = """
   ansible.builtin.include_role:
     name: rankzero.stack.verify
 """
-
-from typing import Any
-
-from ansible.module_utils.basic import AnsibleModule
-
-from ..module_utils._base.errors import answer
-from ..module_utils._proof import launch
-
-
-def run(settings: dict[str, Any], here: str, hosts: list[dict[str, Any]], brief: bool) -> dict[str, Any]:
-    return {"changed": False, **launch.prove(settings, here, {host["name"]: host for host in hosts}, brief)}
-
-
-def main() -> None:
-    options = {
-        "settings": {"type": "dict", "required": True},
-        "here": {"type": "str", "required": True},
-        "hosts": {"type": "list", "elements": "dict", "required": True},
-        "brief": {"type": "bool", "default": False},
-    }
-    answer(AnsibleModule(options), run)
-
-
-if __name__ == "__main__":
-    main()

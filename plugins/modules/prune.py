@@ -1,21 +1,25 @@
-#!/usr/bin/python
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 from __future__ import annotations
 
 DOCUMENTATION = """
 module: prune
-short_description: Delete old generations (internal)
+short_description: Prune one host (internal)
 description:
-  - Keeps the active, the previous and the tried one, and any that holds files which were added by hand.
+  - Calls M(rankzero.stack.delete_generations), and spares what any host of the run uses.
   - Used by the collection's roles. Its options and results are no public interface.
 author: The Rankzero authors (!UNKNOWN)
 options:
-  prefix:
-    description: The stack's folder.
-    type: str
+  settings:
+    description: The host's settings.
+    type: dict
     required: true
-  keep:
-    description: The names of other generations that stay, each with the reason.
+  prefix_peers:
+    description: The hosts that share its prefix, the owner first.
+    type: list
+    elements: str
+    required: true
+  in_use:
+    description: The generations that a process on any host uses, and which process that is.
     type: dict
     required: true
 """
@@ -25,23 +29,3 @@ EXAMPLES = """
   ansible.builtin.include_role:
     name: rankzero.stack.prune
 """
-
-import functools
-
-from ansible.module_utils.basic import AnsibleModule
-
-from ..module_utils._base.errors import answer
-from ..module_utils._prefix import pruning
-
-
-def main() -> None:
-    options = {
-        "prefix": {"type": "str", "required": True},
-        "keep": {"type": "dict", "required": True},
-    }
-    module = AnsibleModule(options, supports_check_mode=True)
-    answer(module, functools.partial(pruning.prune, check_mode=module.check_mode))
-
-
-if __name__ == "__main__":
-    main()

@@ -3,31 +3,21 @@ from __future__ import annotations
 
 DOCUMENTATION = """
 module: settings
-short_description: Read the variables and check access (internal)
+short_description: Resolve a host's settings (internal)
 description:
-  - Normalises the C(rankzero_) variables, and checks that the host answers and, if need be, grants root.
+  - Refuses variables that contradict each other, and checks that the host grants root if that is needed.
   - Used by the collection's roles. Its options and results are no public interface.
 author: The Rankzero authors (!UNKNOWN)
 options:
-  remember:
-    description: Variables that are not set keep the values of the active stack.
-    type: bool
-    default: false
-  follow_lock:
-    description: The lock file completes the variables.
-    type: bool
-    default: false
-  may_be_lost:
-    description: A host that does not answer is reported as lost, and does not fail.
-    type: bool
-    default: false
-  alone:
-    description: Each host works by itself, so the play may have any strategy.
-    type: bool
-    default: false
-  newcomer:
-    description: The earlier result of a host that has no job user yet. It takes the cluster's.
+  purpose:
+    description: What the run is for. V(check) is verify or prune, and V(undo) is restore or quarantine.
+    type: str
+    required: true
+    choices: [site, members, rollback, check, undo]
+  access:
+    description: The host's result of access.
     type: dict
+    required: true
 """
 
 EXAMPLES = """

@@ -1,4 +1,3 @@
-#!/usr/bin/python
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 from __future__ import annotations
 
@@ -6,22 +5,22 @@ DOCUMENTATION = """
 module: source
 short_description: Get a source into the store (internal)
 description:
-  - The action tries the mirror, upstream and pip; this module serves the last origin, the host's apt sources.
+  - Tries the mirror, upstream and pip, and then this host's M(rankzero.stack.apt_source).
   - Used by the collection's roles. Its options and results are no public interface.
 author: The Rankzero authors (!UNKNOWN)
 options:
-  package:
-    description: The distribution's source package.
+  source:
+    description: The source, as the plan describes it.
+    type: dict
+    required: true
+  store:
+    description: The store's folder.
     type: str
     required: true
-  version:
-    description: The upstream version.
+  mirror:
+    description: The value of rankzero_mirror, without its credential.
     type: str
-    required: true
-  dest:
-    description: Where to put its upstream archive.
-    type: str
-    required: true
+    default: ""
 """
 
 EXAMPLES = """
@@ -29,28 +28,3 @@ EXAMPLES = """
   ansible.builtin.include_role:
     name: rankzero.stack.pipeline
 """
-
-from typing import Any
-
-from ansible.module_utils.basic import AnsibleModule
-
-from ..module_utils._base.errors import answer
-from ..module_utils._build import apt_source
-
-
-def run(package: str, version: str, dest: str) -> dict[str, Any]:
-    apt_source.download(package, version, dest)
-    return {"changed": False}
-
-
-def main() -> None:
-    options = {
-        "package": {"type": "str", "required": True},
-        "version": {"type": "str", "required": True},
-        "dest": {"type": "str", "required": True},
-    }
-    answer(AnsibleModule(options), run)
-
-
-if __name__ == "__main__":
-    main()

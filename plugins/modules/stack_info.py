@@ -1,33 +1,23 @@
-#!/usr/bin/python
 # GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
 from __future__ import annotations
 
 DOCUMENTATION = """
 module: stack_info
-short_description: Check the active stack's files, shells and libraries (internal)
+short_description: Check a host's stack (internal)
 description:
-  - Fails if a file is damaged, or if a shell or the loader finds something else first.
+  - Calls M(rankzero.stack.examine_stack), and sets C(ansible_facts.rankzero).
   - Used by the collection's roles. Its options and results are no public interface.
 author: The Rankzero authors (!UNKNOWN)
 options:
   settings:
-    description: The normalised variables.
+    description: The host's settings.
     type: dict
     required: true
-  name:
-    description: This host's name in the inventory.
-    type: str
-    required: true
-  present:
-    description: The hosts of this run.
-    type: list
-    elements: str
-    required: true
   stage:
-    description: V(verify) reads every file. After V(switched), the switch is still open.
+    description: Which stack is meant. V(verify) and V(unchanged) take the one that rankzero_switch names.
     type: str
     required: true
-    choices: [verify, site, switched]
+    choices: [verify, unchanged, trial, switched]
 """
 
 EXAMPLES = """
@@ -35,28 +25,3 @@ EXAMPLES = """
   ansible.builtin.include_role:
     name: rankzero.stack.verify
 """
-
-from typing import Any
-
-from ansible.module_utils.basic import AnsibleModule
-
-from ..module_utils._base.errors import answer
-from ..module_utils._prefix import health
-
-
-def run(settings: dict[str, Any], name: str, present: list[str], stage: str) -> dict[str, Any]:
-    return {"changed": False, **health.examine(settings, name, present, stage)}
-
-
-def main() -> None:
-    options = {
-        "settings": {"type": "dict", "required": True},
-        "name": {"type": "str", "required": True},
-        "present": {"type": "list", "elements": "str", "required": True},
-        "stage": {"type": "str", "required": True, "choices": health.STAGES},
-    }
-    answer(AnsibleModule(options, supports_check_mode=True), run)
-
-
-if __name__ == "__main__":
-    main()

@@ -70,7 +70,7 @@ options:
     type: str
     default: ""
   run:
-    description: The id of a run. With one, the switch can be taken back until M(rankzero.stack.conclude) keeps it.
+    description: The id of a run. With one, the switch can be taken back until M(rankzero.stack.end_switch) keeps it.
     type: str
     default: ""
   rehearse:

@@ -34,7 +34,7 @@ from ..module_utils._system import prefix_place
 
 def run(prefix: str) -> dict[str, Any]:
     prefix_place.check_owners(prefix)
-    return {"changed": False, "in_use": pruning.in_use(prefix), "sharers": receipt.require(prefix)["hosts"]}
+    return {"changed": False, "in_use": pruning.in_use(prefix), "prefix_peers": receipt.require(prefix)["hosts"]}
 
 
 def main() -> None:

@@ -1,6 +1,7 @@
 """Describes the job user's own tree of PyTorch, with that user's privileges."""
 
 from __future__ import annotations
+from .._model.facts import Account
 
 import os
 from collections.abc import Mapping
@@ -12,7 +13,7 @@ from .._base.errors import Refusal
 from .._system import safe_paths
 
 
-def describe(folder: str, account: Mapping[str, Any]) -> dict[str, Any]:
+def describe(folder: str, account: Account) -> dict[str, Any]:
     if not folder:
         return {}
     with safe_paths.acting_as(account["uid"] or 0):

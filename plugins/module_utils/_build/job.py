@@ -1,10 +1,11 @@
 """A build that outlives the connection that started it.
 
 The supervisor owns the job's folder. The recipe runs in `work`, without root, and reaches the log and the artifact
-only through descriptors. A job is alive while its lock is held, so a reboot reads as dead.
+only through descriptors.
 """
 
 from __future__ import annotations
+from .job_folder import JobFolder, try_lock
 from .._system.accounts import build_user
 from .._model.layout import BUILD_CACHE
 
@@ -28,36 +29,11 @@ from .context import STEP_MARK, Builder, BuildError, BuildContext
 _PROGRESS = re.compile(rb"(?m)^" + STEP_MARK.encode() + rb"(.*)$|^\s*\[ *(\d+)(?:%|/([1-9]\d*))\]")
 
 
-def folder(prefix: str) -> str:
-    return f"{prefix}/cache/builds" if os.geteuid() else f"{BUILD_CACHE}/builds"
-
-
-def known(prefix: str) -> list[str]:
-    """The labels of the jobs that are running, or finished and not yet collected."""
-    labels = os.listdir(folder(prefix)) if os.path.isdir(folder(prefix)) else []
-    return [label for label in labels if Job(prefix, label).state() in ("running", "built")]
-
-
-class Job:
-    def __init__(self, prefix: str, label: str) -> None:
-        self._folder = Path(folder(prefix), label)
-        self._log = self._folder / "build.log"
-        self._artifact = self._folder / "artifact.tar.gz"
-        self._built = self._folder / "result.json"
-
-    def state(self) -> str:
-        """absent, running, built or failed."""
-        if not self._log.exists():
-            return "absent"
-        with self._log.open("rb") as log:
-            if not _try_lock(log, fcntl.LOCK_SH):
-                return "running"
-        return "built" if self._built.exists() else "failed"
-
+class Job(JobFolder):
     def start(self, package: Package, source: str, builder: Builder) -> None:
         self._folder.mkdir(parents=True, exist_ok=True)
         with self._log.open("ab") as log:
-            if not _try_lock(log, fcntl.LOCK_EX) or self._built.exists():
+            if not try_lock(log, fcntl.LOCK_EX) or self._built.exists():
                 return
             log.truncate(0)
             user = _user_for(package)
@@ -150,9 +126,3 @@ def _work(context: BuildContext, artifact: IO[bytes]) -> NoReturn:
         os._exit(status)
 
 
-def _try_lock(file: IO[bytes], kind: int) -> bool:
-    try:
-        fcntl.flock(file, kind | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 _HPCX_LIBRARIES = ("ompi/lib", "ucx/lib", "ucx/lib/ucx", "ucc/lib", "ucc/lib/ucc", "hcoll/lib", "sharp/lib")
 # Its binaries know only the folder that they were built in. PMIx changed its variable's name; PRRTE came with 5.
-HPCX_PREFIXES = ("OPAL_PREFIX", "PMIX_INSTALL_PREFIX", "PMIX_PREFIX", "PRTE_PREFIX")
+PREFIX_VARIABLES = ("OPAL_PREFIX", "PMIX_INSTALL_PREFIX", "PMIX_PREFIX", "PRTE_PREFIX")
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Runtime:
 def of(recipe: str, options: Mapping[str, str], home: str) -> Runtime:
     """`home` is the MPI's package."""
     if recipe == "hpcx":
-        return Runtime([f"{home}/{name}" for name in _HPCX_LIBRARIES], dict.fromkeys(HPCX_PREFIXES, f"{home}/ompi"))
+        return Runtime([f"{home}/{name}" for name in _HPCX_LIBRARIES], dict.fromkeys(PREFIX_VARIABLES, f"{home}/ompi"))
     if recipe == "existing":
         # An OPAL_PREFIX that an image set for another Open MPI would redirect this one.
         variables = {"OPAL_PREFIX": options["prefix"]} if options["family"] == "openmpi" else {}

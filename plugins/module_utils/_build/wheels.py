@@ -63,7 +63,7 @@ def finish(context: BuildContext, required: str, folders: Sequence[str] = ()) ->
         if "mpi" in context.package.uses:
             context.check_mpi(library, is_required=bool(required) and library.match(required))
     if libraries:
-        frameworks = {name: version for name, version in context.package.beside.items() if name in built_for.MODULES}
+        frameworks = {name: version for name, version in context.package.built_with.items() if name in built_for.MODULES}
         (next(opened.glob("*.dist-info")) / built_for.RECORD).write_text(formats.dumps({"built_for": frameworks}))
     context.run(python, "-m", "wheel", "pack", f"--dest-dir={context.stage}", opened)
 

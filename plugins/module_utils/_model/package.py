@@ -16,7 +16,7 @@ class Package:
     uses: dict[str, str] = field(default_factory=dict)  # name -> folder of what it is built against
     options: dict[str, str] = field(default_factory=dict)
     environment: dict[str, str] = field(default_factory=dict)  # for its build: from modules, and for its MPI
-    beside: dict[str, str] = field(default_factory=dict)  # the versions of its compiler and its frameworks
+    built_with: dict[str, str] = field(default_factory=dict)  # the versions of its compiler and its frameworks
 
     @property
     def label(self) -> str:

@@ -8,15 +8,15 @@ import platform
 import pwd
 import shutil
 import tempfile
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from .._base import releases
 from .._base.errors import Refusal
 from .._base.phrases import one_line
 from .._journal import preparation
+from .._model.facts import Account, UserEnv
+from .._model.settings import Settings
 from .._system import commands, safe_paths, shells
 
 _DEFAULT_PYTHON = "3.10"  # the one series that suits every PyTorch from 1.12 to 2.14
@@ -25,12 +25,12 @@ _IN_HOME = ("miniforge3/bin", "miniconda3/bin", "anaconda3/bin", ".local/bin")
 _MKL = ("mkl", "mkl-include")
 
 
-def folder(settings: Mapping[str, Any], account: Mapping[str, Any]) -> str:
+def folder(settings: Settings, account: Account) -> str:
     """Where every conda finds an environment by its name."""
     return f"{account['home']}/.conda/envs/{settings['conda_env']}" if settings["conda_env"] else ""
 
 
-def lacking(settings: Mapping[str, Any], account: Mapping[str, Any]) -> CondaEnv | None:
+def lacking(settings: Settings, account: Account) -> CondaEnv | None:
     """The environment that has yet to be made. Changes nothing."""
     path = folder(settings, account)
     if not path or (os.path.isdir(path) and os.listdir(path) and not _unfinished(path).exists()):
@@ -49,11 +49,11 @@ class CondaEnv:
     program: str
     python: str
 
-    def foreseen(self) -> dict[str, Any]:
-        """As host/own_python.py will describe it, so that a plan can refuse before anything is made."""
+    def foreseen(self) -> UserEnv:
+        """As user_env.py will describe it, so that a plan can refuse before anything is made."""
         series = releases.series(self.python)
         site = f"{self.path}/lib/python{series}/site-packages"
-        places = {"path": self.path, "interpreter": f"{self.path}/bin/python", "site": site, "sites": [site]}
+        places: UserEnv = {"path": self.path, "interpreter": f"{self.path}/bin/python", "site": site, "sites": [site]}
         return {**places, "python": series, "has_headers": True, "packages": {}, "cuda": ""}
 
     def create(self, with_mkl: bool) -> None:
@@ -89,7 +89,7 @@ def _unfinished(path: str) -> Path:
     return Path(path).with_name(f".{Path(path).name}.unfinished")
 
 
-def _program(named: str, account: Mapping[str, Any]) -> str:
+def _program(named: str, account: Account) -> str:
     login = {} if named or account["uid"] is None else shells.environment(account["name"], shells.LOGIN)
     folders = [login.get("PATH", ""), *(f"{account['home']}/{each}" for each in _IN_HOME), "/opt/conda/bin"]
     found = (shutil.which(name, path=":".join(filter(None, folders))) for name in ([named] if named else _PROGRAMS))

@@ -1,10 +1,10 @@
-"""Checks that the active stack is whole, and that the job user's shells and the loader find it."""
+"""Checks that the active stack is whole, and that the job user's shells find it."""
 
 from __future__ import annotations
 
 import os
 import shutil
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -14,19 +14,22 @@ from .._base.paths import escape, within
 from .._base.phrases import some
 from .._journal import activation, operation, transaction
 from .._model import receipt
-from .._model.receipt import Receipt
+from .._model.linkage import BuiltFiles
+from .._model.member import Member
+from .._model.receipt import ReceiptToProve
+from .._model.settings import Settings
 from .._packages import built_for
 from .._system import network, prefix_place, shells
 from .._system.disk import Disk
-from . import environment_damage, hostfiles, linkage, sessions, trees
+from . import environment_damage, hostfiles, linkage, sessions, stack_damage, trees
 
 _REPAIR = "Run rankzero.stack.site: it puts the stack back from the store."
 _TRUSTED = ("address", "port", "user", "public_key", "host_keys")
-STAGES = ("verify", "site", "switched")
-_SHOWN = ("user", "hosts", "settings", "platform", "generation", "folders", "versions", "mpi", "is_trial")
+STAGES = ("verify", "unchanged", "trial", "switched")
+_SHOWN = ("user", "hosts", "settings", "platform", "generation", "folders", "versions", "mpi", "is_trial", "entrance")
 
 
-def examine(settings: Mapping[str, Any], name: str, present: Collection[str], stage: str) -> dict[str, Any]:
+def examine(settings: Settings, name: str, present: Collection[str], built: BuiltFiles, stage: str) -> dict[str, Any]:
     """`name` is this host's in the inventory, and `present` are the hosts of the run. `stage` is one of `STAGES`."""
     if os.path.isdir(settings["prefix"]):
         prefix_place.check_owners(settings["prefix"])
@@ -45,9 +48,6 @@ def examine(settings: Mapping[str, Any], name: str, present: Collection[str], st
         is_ssh = active["settings"]["launcher"] == "ssh"
         remote = ranks if is_ssh else shells.environment(active["user"], shells.SSH_COMMAND)
         _check_commands(active, shells.SSH_COMMAND, remote.get("PATH", ""))
-    if active["settings"]["activation"] == "system" and not active["is_trial"]:
-        linkage.check_cache(active)
-    linkage.check_files(active, ranks)
     _check_activation(active)
     mpi, members = active["folders"]["mpi"], {each["name"]: each for each in active["members"]}
     return {
@@ -55,31 +55,21 @@ def examine(settings: Mapping[str, Any], name: str, present: Collection[str], st
         "membership": digests.key({each: [members[each].get(part) for part in _TRUSTED] for each in members}),
         "left_out": [each for each in members if each not in present],
         "unknown": [each for each in present if each not in members],
-        "receipt": {part: active[part] for part in _SHOWN},
+        "receipt": {part: value for part, value in active.items() if part in _SHOWN},
         "slots": member["slots"],
-        "mpi_library": linkage.mpi_library(active),
+        "environment": sessions.stack_variables(active, ranks),
+        "cache_rules": linkage.cache_rules(active),
+        "linkage": linkage.describe(active, built, ranks),
         "ucx_folder": os.path.realpath(f"{mpi}/ucx/lib") if os.path.isdir(f"{mpi}/ucx") else "",
     }
 
 
-def damage(recorded: Receipt) -> str:
-    """What is in the way of returning to the stack of a receipt."""
-    every = (recorded["generation"], *recorded["folders"].values())
-    found = [each for tree in every for each in trees.damage(tree, by_content=True)]
-    return next(iter(found), "") or (f"{recorded['mpi']['library']} has changed" if _mpi_changed(recorded) else "")
-
-
-def _mpi_changed(recorded: Receipt) -> bool:
-    adopted = recorded["mpi"]["library"]
-    return bool(adopted) and not (os.path.isfile(adopted) and digests.of_file(adopted) == recorded["mpi"]["sha256"])
-
-
-def _member(active: Receipt, name: str) -> dict[str, Any]:
+def _member(active: ReceiptToProve, name: str) -> Member:
     members = {each["name"]: each for each in active["members"]}
     if active["hosts"] and name not in active["hosts"]:
         cause = "It was renamed or cloned, or two names in the inventory lead to one machine."
         raise Refusal(f"This host was set up as {some(active['hosts'])}.", cause, "Run rankzero.stack.site.")
-    member: dict[str, Any] = members[name]
+    member = members[name]
     if len(members) > 1 and (present := network.addresses().get(member["interface"])) != member["address"]:
         raise Refusal(
             f"The other hosts look for it at {member['address']} on {member['interface']}.",
@@ -89,7 +79,7 @@ def _member(active: Receipt, name: str) -> dict[str, Any]:
     return member
 
 
-def _check_files(active: Receipt, by_content: bool) -> None:
+def _check_files(active: ReceiptToProve, by_content: bool) -> None:
     prefix = active["entrance"]
     for tree in (active["generation"], *active["folders"].values()):
         found, remedy = trees.damage(tree), _REPAIR
@@ -98,12 +88,12 @@ def _check_files(active: Receipt, by_content: bool) -> None:
             if trees.is_environment(tree):  # site does not read all of that, and leaves a user's edits in it alone
                 found, remedy = found or environment_damage.damage(tree), f"Move {tree} out of the prefix. {_REPAIR}"
         if found:
-            more = f", and {len(found) - 1} more" if found[1:] else ""
+            more = f", and {len(found) - 1} more" if len(found) > 1 else ""
             cause = "The stack's files were changed after it was installed."
             raise Refusal(escape(f"{found[0]}{more}."), cause, remedy)
     if os.path.realpath(f"{prefix}/current") != os.path.realpath(active["generation"]):
         raise Refusal(f"{prefix}/current is not {active['generation']}.", "The link was changed or removed.", _REPAIR)
-    if _mpi_changed(active):
+    if stack_damage.has_mpi_changed(active):
         adopted = active["mpi"]["library"]
         cause = "It was upgraded or removed after the stack was built against it."
         raise Refusal(f"{adopted} has changed.", cause, "Run rankzero.stack.site: it rebuilds what depends on MPI.")
@@ -114,7 +104,7 @@ def _check_files(active: Receipt, by_content: bool) -> None:
         raise Refusal(f"{hostfile} does not list the cluster's members.", "It was edited or removed.", remedy)
 
 
-def _check_activation(active: Receipt) -> None:
+def _check_activation(active: ReceiptToProve) -> None:
     """The trust, the names and the scripts, as the journal says that they were written."""
     prefix = active["settings"]["prefix"]
     with operation.opened(
@@ -127,7 +117,7 @@ def _check_activation(active: Receipt) -> None:
             )
 
 
-def _check_extensions(active: Receipt) -> None:
+def _check_extensions(active: ReceiptToProve) -> None:
     if "python" not in active["folders"]:
         return
     disk, ours = Disk(), active["folders"]["python"]
@@ -140,7 +130,7 @@ def _check_extensions(active: Receipt) -> None:
             raise Refusal(str(found), "The framework was replaced after the stack was built.", remedy)
 
 
-def _check_commands(active: Receipt, session: str, search_path: str) -> None:
+def _check_commands(active: ReceiptToProve, session: str, search_path: str) -> None:
     for command, folder in active["commands"].items():
         found = shutil.which(command, path=search_path)
         if found and within(os.path.realpath(os.path.dirname(found)), os.path.realpath(folder)):

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Iterable
+
+from .._model.member import Member
 
 
-def text(members: Iterable[Mapping[str, Any]], family: str) -> str:
+def text(members: Iterable[Member], family: str) -> str:
     """horovodrun reads Open MPI's format whatever the MPI."""
     between = ":" if family == "mpich" else " slots="
     return "".join(f"{each['contact']}{between}{each['slots']}\n" for each in members)

@@ -4,41 +4,40 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 from .._journal import preparation
 from .._journal.job_user import Account
 from .._journal.package_archive import as_source
+from .._model.host_plan import Prerequisites
 from .._system import accounts, ssh_key
 
 
-@dataclass(frozen=True)
-class Prerequisites:
-    prefix: str  # empty if another host writes it
-    user: str
-    new_account: Mapping[str, Any]
-    packages: Sequence[str]
-    key: str  # none, kept or rotated
-    is_image: bool
+def is_prepared(wanted: Prerequisites) -> bool:
+    has_prefix = not wanted["prefix"] or os.path.isdir(f"{wanted['prefix']}/pkgs")
+    has_packages = not preparation.missing_packages(wanted["packages"])
+    return has_prefix and accounts.exists(wanted["user"]) and has_packages and not needs_key(wanted)
 
-    def is_prepared(self) -> bool:
-        has_prefix = not self.prefix or os.path.isdir(f"{self.prefix}/pkgs")
-        ready = has_prefix and accounts.exists(self.user) and not preparation.missing_packages(self.packages)
-        return ready and not self.needs_key()
 
-    def prepare(self, archives: Mapping[str, str]) -> bool:
-        """`archives` has the file to take the distribution's packages from, if any, and its SHA-256."""
-        account = [Account(**self.new_account)] if self.new_account and not accounts.exists(self.user) else []
-        with contextlib.ExitStack() as stack:
-            source = [word for each in archives.items() for word in stack.enter_context(as_source(*each))]
-            trees, name = [self.prefix] if self.prefix else [], "image" if self.is_image else ""
-            changed = preparation.prepare(self.packages, trees, account, source, name, stack=self.prefix)
-        if self.prefix:
-            Path(self.prefix, "pkgs").mkdir(exist_ok=True)
-        return changed
+def prepare(wanted: Prerequisites, archives: Mapping[str, str]) -> bool:
+    """`archives` has the file to take the distribution's packages from, if any, and its SHA-256."""
+    prefix, is_new = wanted["prefix"], wanted["new_account"] and not accounts.exists(wanted["user"])
+    with contextlib.ExitStack() as stack:
+        changed = preparation.prepare(
+            wanted["packages"],
+            trees=[prefix] if prefix else [],
+            accounts=[Account(**wanted["new_account"])] if is_new else [],
+            source=[word for each in archives.items() for word in stack.enter_context(as_source(*each))],
+            name="image" if wanted["is_image"] else "",
+            stack=prefix,
+        )
+    if prefix:
+        Path(prefix, "pkgs").mkdir(exist_ok=True)
+    return changed
 
-    def needs_key(self) -> bool:
-        return self.key == "rotated" or (self.key == "kept" and not ssh_key.public_half(self.prefix, self.user))
+
+def needs_key(wanted: Prerequisites) -> bool:
+    if wanted["key"] == "kept":
+        return not ssh_key.public_half(wanted["prefix"], wanted["user"])
+    return wanted["key"] == "rotated"

@@ -6,11 +6,12 @@ import contextlib
 from collections.abc import Mapping, Sequence
 
 from .._base.errors import Refusal
-from .._model.receipt import Receipt
+from .._base.paths import escape
+from .._model.receipt import ReceiptToProve
 from .._system import commands, shells
 
 
-def job_environment(active: Receipt) -> dict[str, str]:
+def job_environment(active: ReceiptToProve) -> dict[str, str]:
     """That of `ssh host command`, or of a login with Slurm; and env.sh, where no start-up file sources it."""
     settings = active["settings"]
     found = shells.environment(active["user"], shells.LOGIN if settings["launcher"] == "slurm" else shells.SSH_COMMAND)
@@ -26,6 +27,13 @@ def job_environment(active: Receipt) -> dict[str, str]:
             name: value for name, value in found.items() if name in of_any_shell or of_the_active.get(name) != value
         }
     return _after_env_sh(active["entrance"], active["user"], found)
+
+
+def stack_variables(active: ReceiptToProve, job: Mapping[str, str]) -> dict[str, str]:
+    """Of a job's variables, those that env.sh sets. The user's start-up files may set secrets besides."""
+    of_any_shell = {*commands.environment(active["user"]), "PWD", "SHLVL", "_"} - {"PATH"}
+    names = _after_env_sh(active["entrance"], active["user"], {}).keys() - of_any_shell
+    return {name: escape(job[name]) for name in sorted(names) if name in job}
 
 
 def _after_env_sh(entrance: str, user: str, variables: Mapping[str, str]) -> dict[str, str]:

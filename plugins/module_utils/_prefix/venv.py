@@ -25,8 +25,6 @@ from .._system.accounts import build_user
 from . import trees
 
 _FILLED = ".rankzero-filled"
-# Only these are watched for damage, so that users can upgrade other packages by hand.
-_WATCHED = ("torch", "tensorflow", "mxnet", "horovod", "torch_mpi", "torchvision", "mpi4py")
 # The user's packages, without the earlier generation that the user's environment points to until the switch.
 _SEE_OWN = (
     "import site, sys; list(map(site.addsitedir, {sites!r})); "
@@ -42,7 +40,7 @@ class VirtualEnv:
     def awaits_extensions(self) -> bool:
         return os.path.exists(f"{self.tree}/{_FILLED}")
 
-    def create(self, interpreter: str, wheels: Mapping[str, str], own_sites: Sequence[str]) -> None:
+    def create(self, interpreter: str, wheels: Mapping[str, str], user_sites: Sequence[str]) -> None:
         """`wheels` maps files, pip among them, to their SHA-256."""
         tree = self.tree
         for wheel, sha256 in wheels.items():
@@ -62,8 +60,8 @@ class VirtualEnv:
         with safe_paths.acting_as(self._uid):
             _hide_from_ansible(Path(tree, "bin"))
             _date_headers_alike(Path(tree))
-            if own_sites:
-                line = _SEE_OWN.format(sites=list(own_sites), tree=tree, packages=os.path.dirname(tree))
+            if user_sites:
+                line = _SEE_OWN.format(sites=list(user_sites), tree=tree, packages=os.path.dirname(tree))
                 (next(Path(tree).glob("lib/*/site-packages")) / "own-environment.pth").write_text(line)
             Path(tree, _FILLED).touch()
 
@@ -83,8 +81,10 @@ class VirtualEnv:
         compile_all = [python, "-I", "-m", "compileall", "-qq", "-j0", "-x", "/(tests|testing/_internal)/"]
         commands.run([*compile_all, f"{tree}/lib"], user=self.user)
         self._check_imports(imports, variables)
+        # Only what is tied to the stack is watched for damage, so that users can upgrade other packages by hand.
+        watched = {"mpi4py", *(name.partition(".")[0] for name in imports)} - {"numpy"}
         with safe_paths.acting_as(self._uid):
-            native = [file for name in _WATCHED for file in Path(tree).glob(f"lib/*/site-packages/{name}/**/*.so*")]
+            native = [file for name in watched for file in Path(tree).glob(f"lib/*/site-packages/{name}/**/*.so*")]
             trees.seal(tree, [Path(python), Path(tree, "pyvenv.cfg"), *native])
             Path(tree, _FILLED).unlink()
         return True

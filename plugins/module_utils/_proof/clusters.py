@@ -9,10 +9,11 @@ import shutil
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 from .._base.errors import Refusal
-from .._model.receipt import Receipt
+from .._model.member import Member
+from .._model.receipt import ReceiptToProve
+from .._model.settings import Settings
 from .._prefix import hostfiles, sessions
 from .._system import commands
 from .._system.slurm import Slurm
@@ -24,7 +25,7 @@ class Cluster:
     slots: dict[str, int]  # of each host that takes part
     addresses: dict[str, str]
 
-    def __init__(self, active: Receipt, mark: str) -> None:
+    def __init__(self, active: ReceiptToProve, mark: str) -> None:
         self.user: str = active["user"]
         self.mark = mark  # in the environment or the command line of whatever `launch` starts
         self.environment = {**commands.environment(self.user), **sessions.job_environment(active)}
@@ -47,7 +48,7 @@ class Cluster:
 
 
 class _Ssh(Cluster):
-    def __init__(self, active: Receipt, folder: Path, here: str, slots: Mapping[str, int]) -> None:
+    def __init__(self, active: ReceiptToProve, folder: Path, here: str, slots: Mapping[str, int]) -> None:
         super().__init__(active, folder.name)
         self._folder, self._here, self._family = folder, here, active["mpi"]["family"]
         self._members = {each["name"]: each for each in active["members"]}
@@ -67,7 +68,7 @@ class _Ssh(Cluster):
 
     def launch(self, slots: Mapping[str, int], command: Sequence[str]) -> list[str]:
         hostfile = self._folder / "hostfile"
-        members = [{**self._members[name], "slots": count} for name, count in slots.items()]
+        members: list[Member] = [{**self._members[name], "slots": count} for name, count in slots.items()]
         hostfile.write_text(hostfiles.text(members, self._family))
         option = hostfiles.option(self._family)
         return ["env", *self._marks, "mpiexec", option, str(hostfile), "-n", str(sum(slots.values())), *command]
@@ -84,7 +85,7 @@ class _Ssh(Cluster):
 
 
 class _Allocation(Cluster):
-    def __init__(self, active: Receipt, mark: str, slurm: Slurm, job: str) -> None:
+    def __init__(self, active: ReceiptToProve, mark: str, slurm: Slurm, job: str) -> None:
         super().__init__(active, mark)
         self._srun, self._pmi = ["srun", f"--jobid={job}", "--overlap", *slurm.gpu_options], active["mpi"]["pmi"]
         self.slots = dict.fromkeys(slurm.nodes(job), slurm.slots)
@@ -105,7 +106,7 @@ class _Allocation(Cluster):
 
 
 @contextlib.contextmanager
-def opened(active: Receipt, settings: Mapping[str, Any], here: str, slots: Mapping[str, int]) -> Iterator[Cluster]:
+def opened(active: ReceiptToProve, settings: Settings, here: str, slots: Mapping[str, int]) -> Iterator[Cluster]:
     """`slots` are those of the inventory's hosts. With Slurm, the nodes of one allocation take their place."""
     with tempfile.TemporaryDirectory(prefix="rankzero-proof-", dir="/tmp") as folder:
         os.chmod(folder, 0o755)

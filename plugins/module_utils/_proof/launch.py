@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NoReturn
 
 from .._base.errors import Refusal
 from .._base.phrases import some
 from .._logs.diagnosis import diagnose_text
 from .._model import receipt
-from .._model.receipt import Receipt
+from .._model.proof import Proof
+from .._model.receipt import ReceiptToProve
+from .._model.settings import Settings
 from .._prefix import sessions
 from .._system import memlock
 from . import clusters, faults, judge, pairs, preflight, selection, transport
@@ -18,7 +20,7 @@ from .runner import JobOutcome, Runner
 
 
 def prove(
-    settings: Mapping[str, Any], here: str, hosts: Mapping[str, Mapping[str, Any]], brief: bool
+    settings: Settings, here: str, hosts: Mapping[str, Mapping[str, Any]], of_components: Sequence[Proof], brief: bool
 ) -> dict[str, Any]:
     """`hosts` has the `slots`, `mpi_library` and `ucx_folder` of each of the inventory's hosts that takes part.
 
@@ -35,9 +37,9 @@ def prove(
         # Slurm's nodes have the login node's files.
         run = _Run(cluster, active, settings, idle, {name: hosts.get(name, hosts[here]) for name in idle})
         contents = [] if brief else [*active["versions"], *active["folders"]]
-        proofs = selection.chosen(contents, settings["prove_torchrun"], bool(settings["port_range"])) if idle else []
+        proofs = selection.chosen(of_components, contents, settings["prove_torchrun"], bool(settings["port_range"]))
         return {
-            "proofs": [run.prove(proof) for proof in proofs],
+            "proofs": [run.prove(proof) for proof in proofs if idle],
             "pairs": run.measure_pairs() if settings["measure_pairs"] and not brief and len(idle) > 1 else [],
             "busy": busy,
             "left_for_site": selection.left_for_site(contents),
@@ -49,8 +51,8 @@ class _Run:
     def __init__(
         self,
         cluster: clusters.Cluster,
-        active: Receipt,
-        settings: Mapping[str, Any],
+        active: ReceiptToProve,
+        settings: Settings,
         surveys: preflight.Surveys,
         stacks: Mapping[str, Mapping[str, Any]],
     ) -> None:
@@ -72,7 +74,7 @@ class _Run:
             for name, facts in surveys.items()
         }
 
-    def prove(self, proof: selection.Proof) -> dict[str, Any]:
+    def prove(self, proof: Proof) -> dict[str, Any]:
         hostfile = {name: self._cluster.slots[name] for name in self._hosts}
         slots = proof.slots(hostfile, {name: host.gpus for name, host in self._hosts.items()})
         outcome = self._start(proof, slots)
@@ -110,7 +112,7 @@ class _Run:
         judge.check_places(title, ranks, slots)
         return pairs.parse(outcome.stdout, {rank.rank: rank.member for rank in ranks})
 
-    def _start(self, proof: selection.Proof, slots: Mapping[str, int]) -> JobOutcome:
+    def _start(self, proof: Proof, slots: Mapping[str, int]) -> JobOutcome:
         if proof.program == "allreduce":
             return self._runner.mpi(slots, [f"{self._programs}/allreduce"])
         script = [f"{self._programs}/ranks.py", proof.program, proof.device]

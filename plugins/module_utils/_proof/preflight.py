@@ -8,7 +8,7 @@ from typing import Any
 
 from .._base.errors import Refusal
 from .._base.phrases import one_line
-from .._model.receipt import Receipt
+from .._model.receipt import ReceiptToProve
 from .._system import hardware, memlock
 from . import agent, faults
 from .clusters import Cluster
@@ -23,7 +23,7 @@ _CHOOSERS = {
 }
 
 
-def survey(cluster: Cluster, active: Receipt, here: str) -> Surveys:
+def survey(cluster: Cluster, active: ReceiptToProve, here: str) -> Surveys:
     script = f"{active['entrance']}/env.sh"
     found = faults.on_each(cluster, hardware.survey, dict.fromkeys(cluster.slots, ([script], list(_CHOOSERS))))
     machines: dict[str, str] = {}
@@ -73,7 +73,7 @@ def busy(surveys: Surveys) -> dict[str, str]:
     return {host: f"{gpu['holder']} holds GPU {gpu['index']}" for host, gpu in held}
 
 
-def check_interfaces(title: str, library: str, surveys: Surveys, active: Receipt) -> None:
+def check_interfaces(title: str, library: str, surveys: Surveys, active: ReceiptToProve) -> None:
     """After a failure only: whoever sets one of these variables may well know better."""
     members = {each["name"]: each for each in active["members"]}
     for host in filter(members.__contains__, surveys):

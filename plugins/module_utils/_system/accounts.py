@@ -7,10 +7,12 @@ import grp
 import os
 import pwd
 import re
+import shutil
 from pathlib import Path
-from typing import Any
 
 from .._base.errors import Refusal
+from .._model.facts import Account
+from . import commands
 
 SKELETON = "/etc/skel"
 _SOURCED = re.compile(r"(?m)^# >>> rankzero .*\nif \[ -r (/\S+)/env\.sh \]")
@@ -33,7 +35,7 @@ def require(user: str) -> pwd.struct_passwd:
         raise Refusal(f"There is no user {user!r}.", "The host has no such account.", "Name one that exists.") from None
 
 
-def describe(user: str, may_create: bool, edits_shells: bool) -> dict[str, Any]:
+def describe(user: str, may_create: bool, edits_shells: bool) -> Account:
     if not exists(user):
         return _describe_new(user, may_create)
     account = pwd.getpwnam(user)
@@ -49,6 +51,14 @@ def describe(user: str, may_create: bool, edits_shells: bool) -> dict[str, Any]:
     return {"name": user, "uid": account.pw_uid, "home": home, "shell": shell, "profile": _profile(home)}
 
 
+def has_sudo(user: str) -> bool:
+    """Whether sudo lets it run anything at all. Only root asks: sudo reports anyone else who does."""
+    sudo = shutil.which("sudo", path=commands.SYSTEM_PATH)
+    if sudo is None or os.geteuid() or not exists(user):
+        return False
+    return "may run" in commands.run([sudo, "--list", "--other-user", user]).stdout
+
+
 def stacks_in_shells(home: str) -> list[str]:
     """The prefixes that our blocks in the user's start-up files source. Root and the user keep separate journals."""
     found = []
@@ -58,7 +68,7 @@ def stacks_in_shells(home: str) -> list[str]:
     return sorted(set(found))
 
 
-def _describe_new(user: str, may_create: bool) -> dict[str, Any]:
+def _describe_new(user: str, may_create: bool) -> Account:
     if not may_create:
         cause = "rankzero_user names no account here, and rankzero_manage_user is off."
         raise Refusal(f"There is no user {user!r}.", cause, "Create the user, or name another.")

@@ -11,9 +11,9 @@ import shutil
 import socket
 import struct
 from pathlib import Path
-from typing import Any
 
 from .._base.errors import Refusal
+from .._model.facts import Sshd
 from . import commands
 
 _SIOCGIFADDR, _SIOCGIFNETMASK = 0x8915, 0x891B
@@ -53,7 +53,7 @@ def own_names() -> list[str]:
     return sorted(name.lower() for name in names if name.isascii())
 
 
-def ssh_server() -> dict[str, Any]:
+def ssh_server() -> Sshd:
     """sshd's port, its public host keys (none if there is no sshd), and whether it applies PAM's limits."""
     sshd = shutil.which("sshd", path=commands.SYSTEM_PATH)
     if sshd and os.geteuid():  # only root can ask sshd

@@ -6,14 +6,14 @@ import os
 import shutil
 import stat
 from pathlib import Path
-from typing import Any
 
 from .._base.errors import Refusal
 from .._base.paths import nearest
+from .._model.facts import Room
 from .disk import Disk
 
 
-def room(path: str) -> dict[str, Any]:
+def room(path: str) -> Room:
     existing = nearest(path)
     return {"path": path, "device": existing.stat().st_dev, "free": shutil.disk_usage(existing).free}
 

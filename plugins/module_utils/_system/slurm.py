@@ -5,17 +5,17 @@ from __future__ import annotations
 import math
 import re
 import subprocess
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from .._base.errors import Refusal
+from .._model.settings import Settings
 from . import commands, shells
 
 _REMEDY = "Check rankzero_slurm_account, _partition, _gpus, _nodes and _options with `srun --test-only`."
 _RANKS_WITHOUT_GPUS = 2
 
 
-def pmi_plugins(settings: Mapping[str, Any]) -> list[str]:
+def pmi_plugins(settings: Settings) -> list[str]:
     """Those that srun offers. Refuses a request that the cluster would never grant."""
     slurm = Slurm(settings)
     listed = slurm.call("srun", "--mpi=list")
@@ -24,7 +24,7 @@ def pmi_plugins(settings: Mapping[str, Any]) -> list[str]:
 
 
 class Slurm:
-    def __init__(self, settings: Mapping[str, Any]) -> None:
+    def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._environment = shells.environment(settings["user"], shells.LOGIN)
         gpus = settings["slurm_gpus"]
@@ -33,9 +33,8 @@ class Slurm:
 
     def request(self) -> list[str]:
         settings = self._settings
-        named = [
-            f"--{name}={settings[f'slurm_{name}']}" for name in ("account", "partition") if settings[f"slurm_{name}"]
-        ]
+        chosen = {"account": settings["slurm_account"], "partition": settings["slurm_partition"]}
+        named = [f"--{name}={value}" for name, value in chosen.items() if value]
         size = [f"--nodes={settings['slurm_nodes']}", f"--ntasks-per-node={self.slots}", *self.gpu_options]
         # Each step has its own limit. This one frees the nodes if the run is killed.
         minutes = math.ceil(settings["proof_timeout"] * 5 / 60)

@@ -5,11 +5,11 @@ from __future__ import annotations
 import json
 import os
 from pathlib import Path
-from typing import Any
 
 from .._base.errors import Refusal
 from .._base.paths import within
 from .._base.phrases import one_line
+from .._model.facts import UserEnv
 from . import commands
 
 _REMEDY = "Set rankzero_python_env to the folder of a virtual or conda environment that is on every host."
@@ -43,7 +43,7 @@ print("\n" + json.dumps({
 """
 
 
-def describe(path: str, user: str, prefix: str) -> dict[str, Any]:
+def describe(path: str, user: str, prefix: str) -> UserEnv:
     """Empty if `path` is. What the stack in `prefix` has added is left out."""
     if not path:
         return {}
@@ -55,7 +55,7 @@ def describe(path: str, user: str, prefix: str) -> dict[str, Any]:
     if done.returncode:
         cause = one_line(done.stderr, 400) or "It did not answer within a minute."
         raise Refusal(f"{user} cannot run {interpreter}.", cause, f"It has to be Python 3.9 or later. {_REMEDY}")
-    found = json.loads(done.stdout.splitlines()[-1])
+    found: UserEnv = json.loads(done.stdout.splitlines()[-1])
     if within(os.path.realpath(interpreter), os.path.realpath(prefix)):
         cause = "It was made from the stack's own Python, which restore takes away."
         raise Refusal(f"{path} cannot be used.", cause, "Make it from a Python outside the stack.")

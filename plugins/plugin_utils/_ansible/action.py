@@ -18,9 +18,10 @@ from ansible.utils.display import Display
 from ...module_utils._base import addresses
 from ...module_utils._base.errors import Refusal
 from ...module_utils._base.phrases import one_line
-from .._settings import settings
+from .._settings import explicit
+from .._settings.variables import WITH_CREDENTIALS
 from .._store import credentials
-from . import run_log
+from . import adjacent_roles, options, run_log
 
 
 class _ModuleFailure(Refusal):
@@ -42,9 +43,9 @@ class Action(ActionBase):
         self.step = str(self._task.name)  # as the report calls it
         self.notes: dict[str, Any] = {}  # for the report
         began, refusal = time.time(), None
-        credentials.learn(functools.cache(self._typed_addresses))
+        credentials.learn(functools.cache(self._typed_addresses), WITH_CREDENTIALS)
         try:
-            return dict(addresses.cleaned({"changed": False, **self.act(**plain(self._task.args))}))
+            return dict(addresses.cleaned({"changed": False, **self.act(**self._options())}))
         except Refusal as raised:
             problem, cause, remedy = map(addresses.hidden, (raised.problem, raised.cause, raised.remedy))
             refusal = Refusal(problem, cause, remedy, raised.host or self.host)
@@ -65,12 +66,41 @@ class Action(ActionBase):
             run_log.add({"host": self.host, "step": self.step, "notes": self.notes, **times})
             self._remove_tmp_path(self._connection._shell.tmpdir)
 
+    def _options(self) -> dict[str, Any]:
+        """Checked against the documentation."""
+        __, validated = self.validate_argument_spec(options.argument_spec(type(self).__module__.rpartition(".")[2]))
+        return dict(plain(validated))
+
+    @functools.cached_property
+    def play(self) -> adjacent_roles.Play:
+        return adjacent_roles.Play(self._task, self.variables)
+
+    @property
+    def roles(self) -> list[str]:
+        """The names of the roles that make this run. None do in the collection's playbooks."""
+        return [each["name"] for each in self._joined]
+
+    @functools.cached_property
+    def variables_of_roles(self) -> dict[str, Any]:
+        """The last of several roles runs the pipeline, whose tasks would see that one's variables alone."""
+        ids = [each["id"] for each in self._joined]
+        return dict(plain(self.play.variables_of_roles(ids, self.host))) if len(ids) > 1 else {}
+
+    def variable(self, name: str) -> Any:
+        if name in self.variables_of_roles:
+            return self.variables_of_roles[name]
+        return plain(self._templar.template(self.variables.get(name)))
+
+    @functools.cached_property
+    def _joined(self) -> list[dict[str, str]]:
+        return list(plain(self._templar.template(self.variables.get("pipeline_roles"))) or ())
+
     def _typed_addresses(self, name: str) -> list[str]:
         try:
-            value = plain(self._templar.template(self.variables.get(f"rankzero_{name}")))
-        except AnsibleError:  # the task that reads the settings says so
+            value = self.variable(f"rankzero_{name}")
+        except (AnsibleError, Refusal):  # the task that reads the variables says so
             return []
-        return settings.typed_addresses(name, value)
+        return explicit.typed_addresses(name, value)
 
     @property
     def present(self) -> list[str]:
@@ -89,8 +119,8 @@ class Action(ActionBase):
     def say(self, *lines: str) -> None:
         Display().display(addresses.hidden("\n".join(lines)))
 
-    def call(self, module: str, **options: Any) -> dict[str, Any]:
-        result: dict[str, Any] = self._execute_module(f"rankzero.stack.{module}", options, task_vars=self.variables)
+    def call(self, module: str, **arguments: Any) -> dict[str, Any]:
+        result: dict[str, Any] = self._execute_module(f"rankzero.stack.{module}", arguments, task_vars=self.variables)
         if not result.get("failed"):
             return {name: value for name, value in result.items() if name != "invocation"}
         if "problem" in result:
@@ -105,7 +135,10 @@ class Action(ActionBase):
         return str(done["stdout_lines"][-1]).strip()
 
     def read_json(self, path: str) -> Any:
-        """As the connecting user, and without a module. Raises ValueError if the file is missing or malformed."""
+        """As the connecting user. Raises ValueError if the file is missing or malformed.
+
+        Without a module, which would add a tenth to the time of a run that has nothing to change.
+        """
         script = f"echo; tr -d '\\n' < {shlex.quote(path)}; echo"
         # -vvv shows a command's output, and an earlier release's receipt may hold a credential.
         context = self._connection._play_context

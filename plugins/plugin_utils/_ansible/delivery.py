@@ -1,4 +1,4 @@
-"""Gets files of the store onto a host: from the depot if there is one, else through Ansible's connection."""
+"""Gets files of the store onto a host: from the remote store if there is one, else through Ansible's connection."""
 
 from __future__ import annotations
 
@@ -10,13 +10,14 @@ from ansible.utils.display import Display
 
 from ...module_utils._base import digests
 from ...module_utils._base.errors import Refusal
+from ...module_utils._model.host_plan import Origin
 from .._store import credentials, remote_store
 from .._store.store import Store
 from . import run_log
 from .action import Action
 
 
-def deliver(action: Action, origin: Mapping[str, str], files: Mapping[str, str]) -> dict[str, str]:
+def deliver(action: Action, origin: Origin, files: Mapping[str, str]) -> dict[str, str]:
     """Names in the store with their digests -> paths on the host with theirs. The receiver checks them again."""
     store, remote = Store(origin["store"]), remote_store.at(origin["store_url"])
     paths = {name: action.remote_path(posixpath.basename(name)) for name in files}

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from ansible.plugins.loader import lookup_loader
 
+from .._settings.variables import DEFAULT_GROUP
 from .action import Action, plain
 
 
@@ -22,9 +23,9 @@ class Roster:
 
 
 def of(action: Action) -> Roster:
-    """mpi_cluster is the whole cluster. Any other group may be a part of it, so only leaving the inventory counts."""
+    """rankzero_group is the whole cluster. Any other may be a part of it, so only leaving the inventory counts."""
     groups = action.variables["groups"]
-    cluster = list(plain(groups.get("mpi_cluster", [])))
+    cluster = list(plain(groups.get(action.variable("rankzero_group") or DEFAULT_GROUP, [])))
     if set(action.asked) <= set(cluster):
         return Roster(cluster, cluster)
     named = _named_by_the_play(action)

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import json
 from pathlib import Path
-from typing import Any
 
 from ansible import constants
 
-LogEntry = dict[str, Any]
+from .._report.of_run import LogEntry
 
 
 def folder() -> Path:
@@ -17,18 +16,18 @@ def folder() -> Path:
 
 
 def add(entry: LogEntry) -> None:
-    with (folder() / "rankzero-logbook").open("ab", buffering=0) as file:
+    with (folder() / "rankzero-run-log").open("ab", buffering=0) as file:
         file.write(json.dumps(entry).encode() + b"\n")
 
 
 def read() -> list[LogEntry]:
     """The entries so far. Another host may be in the middle of writing its line."""
-    lines = (folder() / "rankzero-logbook").read_text().split("\n")[:-1]
+    lines = (folder() / "rankzero-run-log").read_text().split("\n")[:-1]
     return [json.loads(line) for line in lines]
 
 
 def take() -> list[LogEntry]:
     """A later role of the same playbook starts afresh."""
     entries = read()
-    (folder() / "rankzero-logbook").unlink()
+    (folder() / "rankzero-run-log").unlink()
     return entries

@@ -14,51 +14,52 @@ from ...module_utils._base.paths import escape
 from ...module_utils._build import mpi_runtime
 from ...module_utils._model import receipt
 from ...module_utils._model.changes import Entry
+from ...module_utils._model.host_plan import HostPlan
+from ...module_utils._model.member import Member
 from ...module_utils._model.receipt import Receipt
 from ...module_utils._prefix import hostfiles
 from .._stack.generation import WITHOUT_MPI
 from .._stack.shell_environment import HEADER, ShellEnvironment, network_script, sourcing
 from . import trust, tuning
-from .membership import Member
-
-Share = Mapping[str, Any]  # see share.py
 
 
-def entries(own: Share, members: Sequence[Member], check_mode: bool) -> list[dict[str, Any]]:
+def entries(plan: HostPlan, members: Sequence[Member], check_mode: bool) -> list[dict[str, Any]]:
     """For the `switch` module."""
-    active = own["receipt"]
-    settings, writes = active["settings"], own["writer"] == own["name"]
+    active = plan["receipt"]
+    settings, writes = active["settings"], plan["prefix_owner"] == plan["name"]
     prefix = settings["prefix"]
     found = _folder(active, members, prefix, _entry_points(active, members)) if writes else []
-    found += _for_everyone(own) if settings["activation"] == "system" else []
-    found += _for_the_user(own) if settings["activation"] != "module" else []
-    found += [Entry(**each) for each in own["outposts"]]
-    found += trust.outside(own, members, prefix)
+    if settings["activation"] == "system":
+        found += _for_everyone(plan)
+    if settings["activation"] != "module":
+        found += _for_the_user(plan)
+    found += [Entry(**each) for each in plan["external_files"]]
+    found += trust.outside(plan, members, prefix)
     if writes:  # last, so that it describes only what is in place
         found.append(Entry("file", receipt.path(prefix), formats.dumps({**active, "members": members})))
-    return _as_options(own, found, check_mode)
+    return _as_options(plan, found, check_mode)
 
 
-def trial_entries(own: Share, members: Sequence[Member], check_mode: bool) -> list[dict[str, Any]]:
+def trial_entries(plan: HostPlan, members: Sequence[Member], check_mode: bool) -> list[dict[str, Any]]:
     """The generation beside the active one, in a folder that looks like a prefix, so that it is proven like one.
 
     Its trust, names and limits are added to those of the active stack. No shell gets it unasked.
     """
-    tried = own["receipt"]
+    tried = plan["receipt"]
     folder = receipt.trial(tried["settings"]["prefix"])
-    found = trust.outside(own, members, folder)
-    if own["writer"] == own["name"]:
-        found += _folder(tried, members, folder, {f"{folder}/env.sh": _trial_script(own, members)})
+    found = trust.outside(plan, members, folder)
+    if plan["prefix_owner"] == plan["name"]:
+        found += _folder(tried, members, folder, {f"{folder}/env.sh": _trial_script(plan, members)})
         found.append(Entry("file", f"{folder}/with-env", _with_env(tried["settings"]["prefix"]), 0o755))
         found.append(Entry("file", receipt.path(folder), formats.dumps({**tried, "members": members})))
-    return _as_options(own, found, check_mode)
+    return _as_options(plan, found, check_mode)
 
 
-def _as_options(own: Share, found: list[Entry], check_mode: bool) -> list[dict[str, Any]]:
-    user = own["account"]["name"]
-    if check_mode and own["ground"]["new_account"]:  # there is no such user yet to look at them
+def _as_options(plan: HostPlan, found: list[Entry], check_mode: bool) -> list[dict[str, Any]]:
+    user = plan["account"]["name"]
+    if check_mode and plan["prerequisites"]["new_account"]:  # there is no such user yet to look at them
         found = [entry for entry in found if entry.owner != user]
-    found = found if own["as_root"] else [replace(entry, owner=user) for entry in found]
+    found = found if plan["as_root"] else [replace(entry, owner=user) for entry in found]
     return [{**asdict(entry), "path": escape(entry.path)} for entry in found]
 
 
@@ -84,16 +85,16 @@ def _entry_points(active: Receipt, members: Sequence[Member]) -> dict[str, str]:
         **{network_script(prefix, each): HEADER + script(_network(active, members, each)) for each in tuning.FLAVOURS},
         f"{prefix}/env.sh": f"{HEADER}. {generation}/env.sh\n",
         f"{prefix}/tools.sh": HEADER + (sourcing(f"{generation}/{WITHOUT_MPI}") if active.get("other_mpi") else tools),
-        f"{prefix}/modulefiles/rankzero": _for_jobs(active, members).module("The MPI stack of rankzero.stack"),
+        f"{prefix}/modulefiles/rankzero": for_jobs(active, members).module("The MPI stack of rankzero.stack"),
     }
 
 
-def _trial_script(own: Share, members: Sequence[Member]) -> str:
+def _trial_script(plan: HostPlan, members: Sequence[Member]) -> str:
     """It does without the files that only the switch writes: `current`, the network, and the user's .pth file."""
-    prefix, environment = own["receipt"]["settings"]["prefix"], _for_jobs(own["receipt"], members)
-    if own["python_site"]:
-        environment = replace(environment, lists={**environment.lists, "PYTHONPATH": [own["python_site"]]})
-    if own["receipt"]["mpi"]["family"] == "openmpi":
+    prefix, environment = plan["receipt"]["settings"]["prefix"], for_jobs(plan["receipt"], members)
+    if plan["python_site"]:
+        environment = replace(environment, lists={**environment.lists, "PYTHONPATH": [plan["python_site"]]})
+    if plan["receipt"]["mpi"]["family"] == "openmpi":
         agent = f"{receipt.trial(prefix)}/with-env"
         agents = {"OMPI_MCA_orte_launch_agent": f"{agent} orted", "PRTE_MCA_prte_launch_agent": f"{agent} prted"}
         environment = replace(environment, defaults={**environment.defaults, **agents})
@@ -102,13 +103,15 @@ def _trial_script(own: Share, members: Sequence[Member]) -> str:
 
 def _with_env(prefix: str) -> str:
     """For Open MPI's remote daemons. Their shell names the active MPI's folders, and PMIx refuses a mixture."""
-    forget = "".join(f"case ${{{name}-}} in {prefix}/*) unset {name} ;; esac\n" for name in mpi_runtime.HPCX_PREFIXES)
+    forget = "".join(
+        f"case ${{{name}-}} in {prefix}/*) unset {name} ;; esac\n" for name in mpi_runtime.PREFIX_VARIABLES
+    )
     return f'#!/bin/sh\n{HEADER}{forget}. {receipt.trial(prefix)}/env.sh\nexec "$@"\n'
 
 
-def _for_jobs(active: Receipt, members: Sequence[Member]) -> ShellEnvironment:
+def for_jobs(active: Receipt, members: Sequence[Member]) -> ShellEnvironment:
     defaults = active["environment"]["defaults"] | _network(active, members, active["mpi"]["flavour"])
-    return ShellEnvironment(**{**active["environment"], "defaults": defaults})
+    return ShellEnvironment(active["environment"]["lists"], active["environment"]["values"], defaults)
 
 
 def _network(active: Receipt, members: Sequence[Member], flavour: str) -> dict[str, str]:
@@ -116,25 +119,25 @@ def _network(active: Receipt, members: Sequence[Member], flavour: str) -> dict[s
 
 
 def _for_mpi(active: Receipt, members: Sequence[Member], flavour: str) -> dict[str, str]:
-    own = [each for each in members if each["name"] in active["hosts"]]
-    return tuning.for_mpi(flavour, {**active["settings"], "user": active["user"]}, members, own)
+    readers = [each for each in members if each["name"] in active["hosts"]]
+    return tuning.for_mpi(flavour, {**active["settings"], "user": active["user"]}, members, readers)
 
 
-def _for_everyone(own: Share) -> list[Entry]:
-    settings = own["receipt"]["settings"]
+def _for_everyone(plan: HostPlan) -> list[Entry]:
+    settings = plan["receipt"]["settings"]
     tools = sourcing(f"{settings['prefix']}/tools.sh")
     found = [Entry("file", "/etc/profile.d/zz-rankzero.sh", HEADER + tools)]
     if settings["conflicts"] != "shadow":
-        loader = f"{HEADER}{own['receipt']['generation']}/loader\n"
+        loader = f"{HEADER}{plan['receipt']['generation']}/loader\n"
         found.append(Entry("file", "/etc/ld.so.conf.d/000-rankzero.conf", loader))
-    if own["system_bashrc"]:
-        found.append(Entry("block", own["system_bashrc"], tools, position="guard"))
+    if plan["system_bashrc"]:
+        found.append(Entry("block", plan["system_bashrc"], tools, position="guard"))
     return found
 
 
-def _for_the_user(own: Share) -> list[Entry]:
+def _for_the_user(plan: HostPlan) -> list[Entry]:
     """Also at the end of each file, so that the stack wins over whatever the file sets."""
-    account, text = own["account"], sourcing(f"{own['receipt']['settings']['prefix']}/env.sh")
+    account, text = plan["account"], sourcing(f"{plan['receipt']['settings']['prefix']}/env.sh")
     places = {
         "bash": [(".bashrc", "guard"), (".bashrc", "end"), (account["profile"], "end")],
         "zsh": [(".zshenv", "end"), (".zlogin", "end")],

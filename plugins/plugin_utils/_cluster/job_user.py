@@ -3,33 +3,34 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from ...module_utils._base.errors import Refusal
 from ...module_utils._base.phrases import some
+from ...module_utils._model.member import Member
+from ...module_utils._model.planned_host import PlannedHost
 from ...module_utils._system.memlock import exceeds
-from .._stack.planned_host import PlannedHost
 
 _FIRST_UID = 2000  # clear of the accounts that images and installers make next
 
 
-def new_accounts(fleet: Sequence[PlannedHost], members: Sequence[Mapping[str, Any]]) -> dict[str, dict[str, Any]]:
+def new_accounts(fleet: Sequence[PlannedHost], members: Sequence[Member]) -> dict[str, dict[str, Any]]:
     """Host -> the fields of its `Account` step. An account that exists is never renumbered: new ones follow it."""
     lacking = [host for host in fleet if host.facts["account"]["uid"] is None]
     home_makers = {(host.facts["home_identity"], host.settings["user"]): host.name for host in reversed(lacking)}
     found = {}
     for user in {host.settings["user"] for host in lacking}:
         hosts = [host for host in lacking if host.settings["user"] == user]
-        uid = _uid(hosts, [each["uid"] for each in members if each["user"] == user and each["uid"] is not None])
+        new_uid = _uid(hosts, [uid for each in members if each["user"] == user and (uid := each["uid"]) is not None])
         for host in hosts:
             account = host.facts["account"]
             makes_home = account["home_owner"] is None and host.name in home_makers.values()
-            found[host.name] = {"name": user, "uid": uid, "home": account["home"], "makes_home": makes_home}
+            found[host.name] = {"name": user, "uid": new_uid, "home": account["home"], "makes_home": makes_home}
     return found
 
 
-def uid_warning(members: Sequence[Mapping[str, Any]]) -> str:
+def uid_warning(members: Sequence[Member]) -> str:
     uids = {each["uid"]: each["name"] for each in members if each["user"] == members[0]["user"]}
     if len(uids) <= 1:
         return ""

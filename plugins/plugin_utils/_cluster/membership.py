@@ -5,21 +5,20 @@ from __future__ import annotations
 import ipaddress
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from ...module_utils._base.errors import Refusal
-from .._settings.settings import Settings
-from .._stack.planned_host import PlannedHost
+from ...module_utils._model.member import Member
+from ...module_utils._model.planned_host import PlannedHost
+from ...module_utils._model.settings import Settings
 from . import job_user
 
-Member = Mapping[str, Any]
 _LOOPBACK = re.compile(
     r"(?i)(ip6-)?(localhost[46]?|loopback)(\.localdomain[46]?)?|.*\.localhost|127\.[\d.]+|0\.0\.0\.0"
 )
 
 
-def members(fleet: Sequence[PlannedHost], group: Sequence[str]) -> list[dict[str, Any]]:
+def members(fleet: Sequence[PlannedHost], group: Sequence[str]) -> list[Member]:
     """In the inventory's order. One that is in the group but not in this run keeps its entry from the receipts."""
     settings = fleet[0].settings
     if not settings["join"]:
@@ -28,7 +27,7 @@ def members(fleet: Sequence[PlannedHost], group: Sequence[str]) -> list[dict[str
     known = {each["name"]: each for host in fleet for each in host.receipt.get("members", ()) if each["name"] in group}
     known |= {host.name: _member(host) for host in fleet}
     found = [known[name] for name in dict.fromkeys((*group, *known)) if name in known]
-    if settings["launcher"] == "slurm" and found[1:]:
+    if settings["launcher"] == "slurm" and len(found) > 1:
         cause = "With Slurm, the login node alone is the inventory; srun reaches the others."
         raise Refusal("mpi_cluster has more than one host.", cause, "List only the login node.", found[1]["name"])
     addresses = Counter(each["address"] for each in found)
@@ -37,11 +36,11 @@ def members(fleet: Sequence[PlannedHost], group: Sequence[str]) -> list[dict[str
         if not re.fullmatch(r"\w[\w.-]*", name, re.ASCII):
             cause = "It goes into the hostfile, /etc/hosts and ssh's settings, which take letters, digits and . _ -"
             raise Refusal("This name is no host name.", cause, "Rename it, and connect through ansible_host.", name)
-        if found[1:] and (addresses[address] > 1 or address.startswith("127.")):
+        if len(found) > 1 and (addresses[address] > 1 or address.startswith("127.")):
             cause = f"{address}, on {each['interface']}, is not this host's alone."
             remedy = "List each machine once, and set rankzero_interface to the network that the hosts share."
             raise Refusal("It has no address of its own.", cause, remedy, name)
-        if found[1:] and settings["manage_ssh"] and not each["host_keys"]:
+        if len(found) > 1 and settings["manage_ssh"] and not each["host_keys"]:
             cause = "sshd is not installed, or has no host key."
             raise Refusal("The other hosts cannot start ranks here.", cause, "Install and start sshd.", name)
     ambiguous = _ambiguous(found)
@@ -64,12 +63,12 @@ def needs_name(member: Member) -> bool:
     try:
         ipaddress.ip_address(member["contact"])
     except ValueError:
-        return bool(member["contact"] != "localhost")
+        return member["contact"] != "localhost"
     return False
 
 
 def _check_alone(fleet: Sequence[PlannedHost]) -> None:
-    if fleet[1:]:
+    if len(fleet) > 1:
         cause = "It is for an image, or for a node that sets itself up."
         raise Refusal("rankzero_join can be off for one host only.", cause, "Use --limit.", fleet[1].name)
     if fleet[0].facts["has_key"]:
@@ -93,16 +92,19 @@ def _contact(member: Member, settings: Settings, count: int) -> str:
     has_name = settings["manage_names"] and not member["is_ambiguous"]
     if count == 1 and not (has_name and member["host_keys"]):
         return "localhost"
-    return str(member["name" if has_name else "address"])
+    return member["name"] if has_name else member["address"]
 
 
-def _member(host: PlannedHost) -> dict[str, Any]:
+def _member(host: PlannedHost) -> Member:
     facts = host.facts
     return {
         "name": host.name,
         "user": facts["account"]["name"],
         "uid": facts["account"]["uid"],
-        **{name: facts[name] for name in ("address", "interface", "network", "own_names")},
+        "address": facts["address"],
+        "interface": facts["interface"],
+        "network": facts["network"],
+        "own_names": facts["own_names"],
         "fabric": host.fabric,
         "slots": host.settings["slots"] or len(facts["gpus"]) or facts["cores"],
         "memlock": job_user.memlock(host)[0],

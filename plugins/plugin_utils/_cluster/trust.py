@@ -5,15 +5,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from ...module_utils._model.changes import Entry
+from ...module_utils._model.host_plan import HostPlan
+from ...module_utils._model.member import Member
+from ...module_utils._model.settings import Settings
 from ...module_utils._system import ssh_key
-from .._settings.settings import Settings
 from .._stack.shell_environment import HEADER
 from . import membership
-from .membership import Member
 
 
 def files(settings: Settings, members: Sequence[Member], folder: str) -> dict[str, str]:
@@ -27,14 +27,13 @@ def files(settings: Settings, members: Sequence[Member], folder: str) -> dict[st
     }
 
 
-def outside(own: Mapping[str, Any], members: Sequence[Member], folder: str) -> list[Entry]:
-    """`own` is the host's share of the plan."""
-    settings, ssh, user = own["receipt"]["settings"], f"{own['account']['home']}/.ssh", own["account"]["name"]
+def outside(plan: HostPlan, members: Sequence[Member], folder: str) -> list[Entry]:
+    settings, ssh, user = plan["receipt"]["settings"], f"{plan['account']['home']}/.ssh", plan["account"]["name"]
     found = []
     if names := "".join(f"{each['address']} {each['name']}\n" for each in members if membership.needs_name(each)):
         # The first line with a name counts, and the active stack may have an address that is no longer right.
         found.append(Entry("block", "/etc/hosts", names, position="end" if folder == settings["prefix"] else "start"))
-    if memlock := next((each["memlock"] for each in members if each["name"] == own["name"]), ""):
+    if memlock := next((each["memlock"] for each in members if each["name"] == plan["name"]), ""):
         # The last file counts, and a trial's name comes after its stack's.
         file = f"/etc/security/limits.d/zz-rankzero{folder.replace('/', '_')}.conf"
         found.append(Entry("file", file, f"{HEADER}{user} - memlock {memlock}\n"))
@@ -53,8 +52,8 @@ def _authorized_keys(members: Sequence[Member]) -> str:
     for each in members:
         holders.setdefault(each["public_key"], []).append(each)
     return "".join(
-        f'from="{",".join(each["address"] for each in sharers)}" {key} rankzero@{sharers[0]["name"]}\n'
-        for key, sharers in holders.items()
+        f'from="{",".join(each["address"] for each in peers)}" {key} rankzero@{peers[0]["name"]}\n'
+        for key, peers in holders.items()
     )
 
 

@@ -7,63 +7,62 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ...module_utils._system.hardware import EFA, INFINIBAND
-from .._settings.settings import Settings
-from .membership import Member
+from ...module_utils._model.member import Member
+from ...module_utils._model.settings import Settings
+from .._components import registry
 
 # The kinds of MPI that take different variables, and their families.
-FLAVOURS = {"mpich": "mpich", "mpich-wheel": "mpich", "openmpi": "openmpi", "hpcx": "openmpi"}
+FLAVOURS = {
+    "mpich": "mpich",
+    "openmpi": "openmpi",
+    **{flavour: family for mpi in registry.MPIS.values() for flavour, family in mpi.flavours.items()},
+}
 
 
-def for_mpi(flavour: str, settings: Settings, members: Sequence[Member], own: Sequence[Member]) -> dict[str, str]:
-    """`own` are the members that read these: one, or all that share a prefix."""
+def for_mpi(flavour: str, settings: Settings, members: Sequence[Member], readers: Sequence[Member]) -> dict[str, str]:
+    """`readers` are the members that read these: one, or all that share a prefix."""
     family, fabrics = FLAVOURS[flavour], {each["fabric"] for each in members}
-    found = _mpich(flavour, settings, fabrics) if family == "mpich" else _open_mpi(flavour, settings, fabrics)
+    found = _open_mpi(settings) if family == "openmpi" else {}
+    for mpi in registry.MPIS.values():
+        if flavour in mpi.flavours:
+            found |= mpi.network(flavour, settings, fabrics)
     if interfaces := _interfaces(settings, members):
         # UCX would otherwise try docker0 as well. With a fabric, naming the Ethernet device would rule the fabric out.
-        found |= {"UCX_NET_DEVICES": ",".join(interfaces)} if fabrics == {"none"} else {}
-        found |= {} if interfaces[1:] else {"FI_TCP_IFACE": interfaces[0]}
+        if fabrics == {"none"}:
+            found["UCX_NET_DEVICES"] = ",".join(interfaces)
+        if len(interfaces) == 1:
+            found["FI_TCP_IFACE"] = interfaces[0]
         if family == "openmpi":
-            included = ",".join(sorted({each["network"] for each in members}) if interfaces[1:] else interfaces)
-            found |= {f"{part}_tcp_if_include": included for part in ("OMPI_MCA_btl", "OMPI_MCA_oob", "PRTE_MCA_oob")}
-        elif len({each["interface"] for each in own}) == 1:
+            included = interfaces if len(interfaces) == 1 else sorted({each["network"] for each in members})
+            for part in ("OMPI_MCA_btl", "OMPI_MCA_oob", "PRTE_MCA_oob"):
+                found[f"{part}_tcp_if_include"] = ",".join(included)
+        elif len({each["interface"] for each in readers}) == 1:
             # Without this, Hydra's remote end calls the launcher by a host name that it may not know.
-            found["HYDRA_IFACE"] = own[0]["interface"]
-    return found | (_ports(family, *settings["port_range"]) if settings["port_range"] else {})
+            found["HYDRA_IFACE"] = readers[0]["interface"]
+    if settings["port_range"]:
+        found |= _ports(family, *settings["port_range"])
+    return found
 
 
 def for_pytorch(settings: Settings, members: Sequence[Member]) -> dict[str, str]:
     if not (interfaces := _interfaces(settings, members)):
         return {}
-    # To NCCL, a name without = is a prefix. Gloo would use every interface of a list.
-    return {
-        "NCCL_SOCKET_IFNAME": f"={','.join(interfaces)}",
-        **({} if interfaces[1:] else {"GLOO_SOCKET_IFNAME": interfaces[0]}),
-    }
+    found = {"NCCL_SOCKET_IFNAME": f"={','.join(interfaces)}"}  # to NCCL, a name without = is a prefix
+    if len(interfaces) == 1:  # Gloo would use every interface of a list
+        found["GLOO_SOCKET_IFNAME"] = interfaces[0]
+    return found
 
 
 def _interfaces(settings: Settings, members: Sequence[Member]) -> list[str]:
     """None for a single host: an image, or Slurm's nodes, will have others than those that were seen."""
-    return sorted({each["interface"] for each in members}) if members[1:] or settings["interface"] else []
+    return sorted({each["interface"] for each in members}) if len(members) > 1 or settings["interface"] else []
 
 
-def _mpich(flavour: str, settings: Settings, fabrics: set[str]) -> dict[str, str]:
-    """The wheel takes UCX unless told. EFA is libfabric's, and with UCX the ranks hang under Slurm 24.11's pmi2."""
-    needs_libfabric = fabrics == {EFA} or settings["launcher"] == "slurm"
-    return {"MPIR_CVAR_CH4_NETMOD": "ofi"} if flavour == "mpich-wheel" and needs_libfabric else {}
-
-
-def _open_mpi(flavour: str, settings: Settings, fabrics: set[str]) -> dict[str, str]:
+def _open_mpi(settings: Settings) -> dict[str, str]:
     # It would cut node1.example.org down to node1, which neither ssh's settings nor /etc/hosts know.
     found = dict.fromkeys(("OMPI_MCA_orte_keep_fqdn_hostnames", "PRTE_MCA_prte_keep_fqdn_hostnames"), "1")
     if settings["user"] == "root":
         found |= dict.fromkeys(("OMPI_ALLOW_RUN_AS_ROOT", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM"), "1")
-    if flavour == "hpcx":
-        # HPC-X pins each rank to one core, and with it all of PyTorch's threads and data loaders.
-        found |= dict.fromkeys(("OMPI_MCA_hwloc_base_binding_policy", "PRTE_MCA_hwloc_default_binding_policy"), "none")
-    if flavour == "hpcx" and fabrics != {INFINIBAND}:
-        # These collectives need a Mellanox card; and HPC-X's `btl = self` leaves no way if UCX declines.
-        found |= {"OMPI_MCA_coll_hcoll_enable": "0", "OMPI_MCA_coll_ucc_enable": "0", "OMPI_MCA_btl": "^openib,uct,ofi"}
     return found
 
 

@@ -43,7 +43,7 @@ def wheel_name(name: str) -> str:
 def read(value: Any) -> list[str]:
     """The variable's value as clean lines. A receipt keeps those, without their credentials."""
     if not isinstance(value, list) and readers.text(value).startswith("["):
-        value = readers.each(readers.text)(value)
+        value = readers.Each(readers.text)(value)
     elif not isinstance(value, list):
         typed = readers.text(value)
         is_file = re.fullmatch(r"[^@\n]*(/[^\n]*|\.txt|\.in)", typed)

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import contextlib
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
 from urllib.error import URLError
 
 from ansible.module_utils.urls import open_url
@@ -15,6 +14,7 @@ from ansible.module_utils.urls import open_url
 from ...module_utils._base import digests, titles
 from ...module_utils._base.errors import Refusal
 from ...module_utils._base.phrases import some
+from ...module_utils._model.locks import LockedFile, WheelLock
 from .._store.remote_store import RemoteStore
 from .._store.store import Store, stored_source, stored_wheel
 from .._versions import catalog, compatibility
@@ -22,7 +22,6 @@ from . import pip, requirements
 from .requirements import Wish, wheel_name
 from .resolution import Resolution
 
-Lock = dict[str, Any]
 _FRAMEWORKS = {"torch": "pytorch", "tensorflow": "tensorflow", "mxnet": "mxnet"}
 
 
@@ -41,21 +40,23 @@ class Request:
         return digests.key(asdict(self))
 
 
-def wheel(lock: Lock, name: str) -> dict[str, Any] | None:
+def wheel(lock: WheelLock, name: str) -> LockedFile | None:
     return next((each for each in lock["wheels"] if each["name"] == name), None)
 
 
 class Wheels:
-    def __init__(self, store: Store, say: Callable[[str], None]) -> None:
-        self._store, self._say = store, say
+    def __init__(self, store: Store, say: Callable[[str], None], reserved: Collection[str] = ()) -> None:
+        """`reserved` are the distributions that only a component may bring."""
+        self._store, self._say, self._reserved = store, say, reserved
 
-    def known(self, request: Request, from_receipts: Iterable[Lock]) -> Lock | None:
+    def known(self, request: Request, from_receipts: Iterable[WheelLock]) -> WheelLock | None:
         """What hosts already run comes first, so that another controller does not resolve anew."""
         active = next((lock for lock in from_receipts if lock["key"] == request.key), None)
-        stored = self._store.read(f"locks/{request.key}.json")
-        return active or (stored and {part: stored[part] for part in ("key", "wheels", "sources")})
+        if active or (stored := self._store.read(f"locks/{request.key}.json")) is None:
+            return active
+        return {"key": stored["key"], "wheels": stored["wheels"], "sources": stored["sources"]}
 
-    def resolve(self, request: Request) -> Lock:
+    def resolve(self, request: Request) -> WheelLock:
         self._say(f"Downloading {request.requirements[0]} and the other wheels, for Python {request.target.python}")
         wishes = requirements.wishes(request.wishes, request.target.markers)
         with self._store.scratch() as folder:
@@ -63,10 +64,10 @@ class Wheels:
             files = _of_stack(request, resolution, folder / "stack")
             if wishes:
                 self._say(f"Adding {some(wish.name for wish in wishes)}")
-                files = _with_wishes(request, wishes, resolution, files)
+                files = _with_wishes(request, wishes, resolution, files, self._reserved)
             urls = {wish.name: wish.requirement.url for wish in wishes if wish.requirement.url}
             wheels = [_describe(file, *_named(file), urls) for file in files]
-            sources = [
+            sources: list[LockedFile] = [
                 {
                     **_describe(each.file, each.name, each.version, urls),
                     "builds_with": [*resolution.build_requires(each)],
@@ -78,15 +79,15 @@ class Wheels:
                 self._store.keep(file, stored_wheel(file.name))
             for archive, source in zip(resolution.archives.values(), sources):
                 self._store.keep(archive.file, stored_source(source["file"], source["sha256"]))
-        lock = {"key": request.key, "wheels": wheels, "sources": sources}
-        self._store.write(f"locks/{request.key}.json", lock)
+        lock: WheelLock = {"key": request.key, "wheels": wheels, "sources": sources}
+        self._store.write(f"locks/{request.key}.json", dict(lock))
         self._store.drop_credentials()
         return lock
 
-    def fetch(self, request: Request, lock: Lock, depot: RemoteStore | None = None) -> None:
-        """Get again whichever of the locked wheels the store has lost, unless hosts find them in `depot`."""
+    def fetch(self, request: Request, lock: WheelLock, remote: RemoteStore | None = None) -> None:
+        """Get again whichever of the locked wheels the store has lost, unless hosts find them in `remote`."""
         lost = [each for each in lock["wheels"] if not self._store.holds(stored_wheel(each["file"]), each["sha256"])]
-        lost = [each for each in lost if not (depot and depot.has(stored_wheel(each["file"])))]
+        lost = [each for each in lost if not (remote and remote.has(stored_wheel(each["file"])))]
         if not lost:
             return
         self._say(f"Downloading {len(lost)} locked wheels")
@@ -109,7 +110,7 @@ class Wheels:
                 self._store.keep(folder / each["file"], stored_wheel(each["file"]))
 
 
-def pinned(locked: Mapping[str, Any]) -> str:
+def pinned(locked: LockedFile) -> str:
     return f"{locked['name']} @ {locked['url']}" if "url" in locked else f"{locked['name']}=={locked['version']}"
 
 
@@ -126,7 +127,9 @@ def _of_stack(request: Request, resolution: Resolution, folder: Path) -> list[Pa
     return files
 
 
-def _with_wishes(request: Request, wishes: Sequence[Wish], resolution: Resolution, stack: Sequence[Path]) -> list[Path]:
+def _with_wishes(
+    request: Request, wishes: Sequence[Wish], resolution: Resolution, stack: Sequence[Path], reserved: Collection[str]
+) -> list[Path]:
     """The frameworks stay as they were chosen. Everything else may move, within the stack's ranges."""
     chosen = {name: file for file in stack if (name := _named(file)[0]) in (*_FRAMEWORKS, "torchvision")}
     settled = {**request.present, **request.compiled}
@@ -136,7 +139,7 @@ def _with_wishes(request: Request, wishes: Sequence[Wish], resolution: Resolutio
     held = {**settled, **dict(map(_named, chosen.values()))}
     files = _explained(held, request, lambda: resolution.wheels(needed, settled, wishes, into))
     found = {**dict(map(_named, files)), **{name: each.version for name, each in resolution.archives.items()}}
-    for name in {"horovod", "torchvision"} & found.keys() - held.keys():
+    for name in sorted(found.keys() & set(reserved) - held.keys()):
         cause = "A wheel or a plain build of it would not fit the stack's PyTorch and MPI."
         remedy = f"Add {name} to rankzero_components."
         raise Refusal(f"One of rankzero_python_requirements needs {name}.", cause, remedy)
@@ -164,7 +167,7 @@ def _is_met(as_pip_says: str, version: str) -> bool:
     return compatibility.admits(",".join(re.findall(r"[<>=!~]=?[\w.*]+", as_pip_says.partition(";")[0])), version)
 
 
-def _check_hashes(wishes: Sequence[Wish], locked: Sequence[Mapping[str, Any]]) -> None:
+def _check_hashes(wishes: Sequence[Wish], locked: Sequence[LockedFile]) -> None:
     allowed = {wish.name: wish.hashes for wish in wishes if wish.hashes}
     for each in locked:
         if each["sha256"] not in allowed.get(each["name"], [each["sha256"]]):
@@ -178,9 +181,12 @@ def _named(file: Path) -> tuple[str, str]:
     return wheel_name(name), version
 
 
-def _describe(file: Path, name: str, version: str, urls: Mapping[str, str]) -> dict[str, Any]:
-    described = {"name": name, "version": version, "file": file.name, **({"url": urls[name]} if name in urls else {})}
-    return {**described, "sha256": digests.of_file(file), "bytes": file.stat().st_size}
+def _describe(file: Path, name: str, version: str, urls: Mapping[str, str]) -> LockedFile:
+    described = LockedFile(name=name, version=version, file=file.name, sha256=digests.of_file(file))
+    described["bytes"] = file.stat().st_size
+    if name in urls:
+        described["url"] = urls[name]
+    return described
 
 
 def _links(index: str) -> Sequence[str]:

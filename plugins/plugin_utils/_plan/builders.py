@@ -8,12 +8,12 @@ from ...module_utils._base.errors import Refusal
 from ...module_utils._model.package import Package
 from .._store.store import Store
 from .._versions.catalog import UNRESOLVED
-from .work import Work
+from .work import WorkPlanner
 
 
-def assign(works: Sequence[Work], store: Store) -> None:
+def assign(works: Sequence[WorkPlanner], store: Store) -> None:
     # In check mode, the unresolved packages of two platforms have the same label.
-    wanted: dict[object, tuple[Package, list[Work]]] = {}
+    wanted: dict[object, tuple[Package, list[WorkPlanner]]] = {}
     for work in works:
         for package in (each for each in work.to_install if each.label not in work.stack.pins):
             identity = (package.label, work.stack if package.key == UNRESOLVED else None)
@@ -23,7 +23,7 @@ def assign(works: Sequence[Work], store: Store) -> None:
             _choose(package, needy).to_build.append(package)
 
 
-def _choose(package: Package, needy: Sequence[Work]) -> Work:
+def _choose(package: Package, needy: Sequence[WorkPlanner]) -> WorkPlanner:
     if able := [work for work in needy if work.can_build(package)]:
         return next((work for work in able if package.label in work.host.facts["building"]), able[0])
     if "cuda_aware" in package.options:

@@ -3,30 +3,15 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
-from ...module_utils._base import titles
 from ...module_utils._base.errors import Refusal
 from ...module_utils._base.phrases import some
-from .._settings import settings as variables
-from .._settings.settings import Settings
-from .._stack.planned_host import PlannedHost
+from ...module_utils._model.planned_host import PlannedHost
+from ...module_utils._model.settings import by_name
+from .._components.registry import TABLE
+from .._settings.variables import FLEET_WIDE
 from .._versions import frameworks
-
-
-def hosts(
-    names: Sequence[str], given: Sequence[Settings], facts: Sequence[Mapping[str, Any]], adding: Sequence[str] | None
-) -> list[PlannedHost]:
-    """With `adding`, a component role is running alone: what is active stays, as it was set up."""
-    if adding is None:
-        return [PlannedHost(name, variables.complete(own), found) for name, own, found in zip(names, given, facts)]
-    earlier: list[Settings] = [found["receipt"]["settings"] if found["receipt"] else {} for found in facts]
-    active = next((each for each in earlier if each), {})
-    shared = {name: value for name, value in active.items() if name in variables.FLEET_WIDE}
-    wanted = {"components": sorted({*active.get("components", ()), *adding})}
-    layers = zip(names, earlier, given, facts)
-    return [PlannedHost(name, variables.complete(shared, old, own, wanted), found) for name, old, own, found in layers]
 
 
 def check_nobody_dropped(present: Sequence[str], expected: Sequence[str]) -> None:
@@ -39,9 +24,9 @@ def check_nobody_dropped(present: Sequence[str], expected: Sequence[str]) -> Non
         )
 
 
-def known(facts: Sequence[Mapping[str, Any]]) -> list[str]:
+def known(hosts: Sequence[PlannedHost]) -> list[str]:
     """The members that the receipts know, beyond the hosts of the run."""
-    return [each["name"] for found in facts if found["receipt"] for each in found["receipt"]["members"]]
+    return [each["name"] for host in hosts for each in host.receipt.get("members", ())]
 
 
 def absent(fleet: Sequence[PlannedHost], group: Sequence[str]) -> list[str]:
@@ -61,7 +46,7 @@ def check_alone(fleet: Sequence[PlannedHost], group: Sequence[str]) -> None:
         raise Refusal("A cluster cannot have an editable PyTorch.", cause, remedy, fleet[0].name)
 
 
-def conda_envs(fleet: Sequence[PlannedHost]) -> dict[str, Mapping[str, str]]:
+def conda_envs(fleet: Sequence[PlannedHost]) -> dict[str, dict[str, str]]:
     """The environments to make, by host. Of hosts that share a home, one makes it."""
     makers = {host.facts["home_identity"]: host for host in reversed(fleet) if host.facts["conda_env"]}
     return {host.name: host.facts["conda_env"] for host in makers.values()}
@@ -70,43 +55,43 @@ def conda_envs(fleet: Sequence[PlannedHost]) -> dict[str, Mapping[str, str]]:
 def check_shared(fleet: Sequence[PlannedHost], names: Sequence[str]) -> None:
     first = fleet[0]
     for host, name in itertools.product(fleet, names):
-        if host.settings[name] != first.settings[name]:
-            cause = f"It is {host.settings[name]!r} here, and {first.settings[name]!r} on {first.name}."
+        if by_name(host.settings)[name] != by_name(first.settings)[name]:
+            cause = (
+                f"It is {by_name(host.settings)[name]!r} here, and {by_name(first.settings)[name]!r} on {first.name}."
+            )
             remedy = "Set it once, for the whole of mpi_cluster."
             raise Refusal(f"rankzero_{name} differs between hosts.", cause, remedy, host.name)
 
 
 def check_alike(fleet: Sequence[PlannedHost]) -> None:
-    check_shared(fleet, [*variables.FLEET_WIDE, "store", "lock", "write_lock", "switch", "join"])
+    check_shared(fleet, [*FLEET_WIDE, "store", "lock", "write_lock", "switch", "join"])
     first = fleet[0]
     for host in fleet:
         for name in host.facts["missing_folders"]:
-            cause = f"{host.settings[name]} is no folder here."
+            cause = f"{by_name(host.settings)[name]} is no folder here."
             raise Refusal(f"rankzero_{name} leads nowhere.", cause, "Install it there, or correct the path.", host.name)
-        own, theirs = (each.facts["platform"]["adopted"] for each in (host, first))
-        if any(own.get(part) != theirs.get(part) for part in ("family", "version")):
-            cause = f"It has {own.get('version', 'none')}, and {first.name} has {theirs.get('version', 'none')}."
-            remedy = "Install the same release on every host, or let the stack bring its own."
+        its, theirs = (each.facts["platform"]["adopted"] for each in (host, first))
+        if any(its.get(part) != theirs.get(part) for part in ("family", "version")):
+            cause = f"It has {its.get('version', 'none')}, and {first.name} has {theirs.get('version', 'none')}."
+            remedy = "Install the same release on every host, or let the stack bring its its."
             raise Refusal("The MPI to adopt differs between hosts.", cause, remedy, host.name)
         for name in host.settings["frameworks"]:
-            own, theirs = (
-                frameworks.present_version(each.facts["platform"]["own_python"], name) for each in (host, first)
-            )
-            if own != theirs:
-                cause = f"{titles.title(name)} is {own or 'missing'}, and {theirs or 'missing'} on {first.name}."
+            here, there = (frameworks.present_version(each.user_env, name) for each in (host, first))
+            if here != there:
+                cause = f"{TABLE.title(name)} is {here or 'missing'}, and {there or 'missing'} on {first.name}."
                 remedy = "Install the same release on every host."
                 environment = host.settings["python_env"] or host.settings["conda_env"]
                 raise Refusal(f"{environment} differs between hosts.", cause, remedy, host.name)
 
 
-def sharers(fleet: Sequence[PlannedHost], left_out: Sequence[str]) -> dict[str, list[PlannedHost]]:
+def prefix_peers(fleet: Sequence[PlannedHost], left_out: Sequence[str]) -> dict[str, list[PlannedHost]]:
     """For each host, all that see its prefix, the one that writes it first. That stays the same from run to run."""
     groups: dict[str, list[PlannedHost]] = {}
     for host in fleet:
         groups.setdefault(host.facts["prefix_identity"], []).append(host)
     for group in groups.values():
         earlier = group[0].receipt.get("hosts", [])
-        if earlier[1:] and (missing := [name for name in earlier if name in left_out]):
+        if len(earlier) > 1 and (missing := [name for name in earlier if name in left_out]):
             cause = f"It shares {group[0].settings['prefix']} with {group[0].name}, so any change reaches both."
             raise Refusal("It cannot be left out of this run.", cause, "Add it to --limit.", missing[0])
         group.sort(key=lambda host: host.name not in earlier[:1])

@@ -4,20 +4,21 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 from ...module_utils._base import digests
 from ...module_utils._base.errors import Refusal
 from ...module_utils._base.phrases import some
+from ...module_utils._model.member import Member
 from ...module_utils._model.receipt import Receipt
-from .._cluster.membership import Member
-from .._settings.settings import of_the_stack
+from ...module_utils._model.settings import overridden
+from .._settings.variables import of_the_stack
 
 _OF_THE_HOST = ("format", "hosts", "user", "members", "previous", "rolled_back")
 _SITE = "Run rankzero.stack.site on all hosts, with the earlier variables or lock file."
 
 
-def followed(active: Receipt, new: Receipt) -> dict[str, Any]:
+def followed(active: Receipt, new: Receipt) -> Receipt:
     """`new`, which remembers `active` if that is another stack."""
     if active and active["folders"] != new["folders"]:
         return {**new, "previous": _stack_of(active), "rolled_back": False}
@@ -26,7 +27,7 @@ def followed(active: Receipt, new: Receipt) -> dict[str, Any]:
 
 def rolled_back(receipts: Mapping[str, Receipt]) -> dict[str, Receipt]:
     """A host that is back already stays, so a second run changes nothing, and completes one that was cut short."""
-    found = {name: _returned(active) if active["previous"] else active for name, active in receipts.items()}
+    found = {name: _returned(active) for name, active in receipts.items()}
     odd = odd_ones({name: identity(each) for name, each in found.items()})
     new = [name for name, active in receipts.items() if not (active["previous"] or active["rolled_back"])]
     if new and (odd or len(new) == len(receipts)):
@@ -68,8 +69,8 @@ def odd_ones(identities: Mapping[str, Mapping[str, Any]]) -> tuple[str, str] | N
     """The hosts that differ from most, and how. Platforms have keys of their own, so only their variables compare."""
     platforms = {each["platform"] for each in identities.values()}
     for platform in sorted(platforms):
-        own = {name: each["folders"] for name, each in identities.items() if each["platform"] == platform}
-        if found := minority(own):
+        folders = {name: each["folders"] for name, each in identities.items() if each["platform"] == platform}
+        if found := minority(folders):
             odd, usual = found
             cause = f"It has {identities[odd[0]]['generation']}, and {usual} has {identities[usual]['generation']}."
             return some(odd), cause + _settings(identities[odd[0]], identities[usual])
@@ -97,14 +98,20 @@ def _settings(one: Mapping[str, Any], other: Mapping[str, Any]) -> str:
     return f" They differ in {some(names)}." if names else ""
 
 
-def _stack_of(active: Receipt) -> dict[str, Any]:
-    chosen = of_the_stack(active["settings"])
-    return {**{part: value for part, value in active.items() if part not in _OF_THE_HOST}, "settings": chosen}
+def _stack_of(active: Receipt) -> Receipt:
+    parts = {part: value for part, value in active.items() if part not in _OF_THE_HOST}
+    return cast("Receipt", {**parts, "settings": of_the_stack(active["settings"])})
 
 
-def _returned(active: Receipt) -> dict[str, Any]:
-    settings = {**active["settings"], **of_the_stack(active["previous"]["settings"])}
-    # An MPI that was kept since is still there, and so is one that was adopted since.
-    other_mpi = any(each.get("other_mpi") for each in (active, active["previous"]))
-    changes = {"settings": settings, "other_mpi": other_mpi, "previous": None, "rolled_back": True}
-    return {**active, **active["previous"], **changes}
+def _returned(active: Receipt) -> Receipt:
+    if not (previous := active["previous"]):
+        return active
+    return {
+        **active,
+        **previous,
+        "settings": overridden(active["settings"], of_the_stack(previous["settings"])),
+        # An MPI that was kept since is still there, and so is one that was adopted since.
+        "other_mpi": any(each.get("other_mpi") for each in (active, previous)),
+        "previous": None,
+        "rolled_back": True,
+    }

@@ -1,49 +1,59 @@
 """What one host needs in order to prepare and activate, whichever playbook decided it."""
 
-# pylint: disable=dangerous-default-value  # a Mapping is read-only, which mypy enforces
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from ...module_utils._model import receipt
+from ...module_utils._model.host_plan import Fields, HostPlan, Prerequisites
+from ...module_utils._model.member import Member
+from ...module_utils._model.planned_host import PlannedHost
 from ...module_utils._model.receipt import Receipt
 from .._cluster import membership
-from .._cluster.membership import Member
-from .._stack.planned_host import PlannedHost
+
+IMAGE = ""  # where a receipt lists something by host, an image has it under this name
 
 
 def of(
     host: PlannedHost,
-    writer: str,
+    prefix_owner: str,
     members: Sequence[Member],
     active: Receipt,
     *,
     packages: Sequence[str] = (),
-    new_account: Mapping[str, Any] = {},
-) -> dict[str, Any]:
+    new_account: Fields | None = None,
+) -> HostPlan:
     """`active` is the receipt that it is to have, without the members."""
-    settings, facts, writes = host.settings, host.facts, writer == host.name
+    settings, facts, writes = host.settings, host.facts, prefix_owner == host.name
     has_key = writes and membership.installs_trust(settings, members)
-    ground = {
+    key = "none"
+    if has_key:
+        key = "rotated" if settings["rotate_keys"] else "kept"
+    prerequisites: Prerequisites = {
         "prefix": settings["prefix"] if writes else "",
         "user": settings["user"],
-        "new_account": new_account,
-        "packages": packages,
-        "key": ("rotated" if settings["rotate_keys"] else "kept") if has_key else "none",
+        "new_account": new_account or {},
+        "packages": list(packages),
+        "key": key,
         "is_image": not settings["join"],
     }
-    usual = next(iter(active["outposts"].values()))  # an image has them under no name
-    outposts = {name: active["outposts"].get(name, usual) for name in active["hosts"] or [""]}
+    # A copy of an image is a host that the receipt does not know yet. It has the image's files.
+    usual = next(iter(active["outposts"].values()))
+    external_files = {name: active["outposts"].get(name, usual) for name in active["hosts"] or [IMAGE]}
     lacks_key = has_key and (settings["rotate_keys"] or not facts["public_key"])
     return {
-        **{name: facts[name] for name in ("account", "system_bashrc", "as_root", "stale_cache")},
         "name": host.name,
-        "writer": writer,
-        "ground": ground,
+        "account": facts["account"],
+        "as_root": facts["as_root"],
+        "system_bashrc": facts["system_bashrc"],
+        "stale_cache": facts["stale_cache"],
+        "prefix_owner": prefix_owner,
+        "prerequisites": prerequisites,
         "is_prepared": bool(host.receipt) and not (packages or new_account or lacks_key or facts["interrupted"]),
-        "receipt": {**active, "outposts": outposts},
-        "outposts": outposts.get(host.name, usual),
+        "work": {},
+        "receipt": {**active, "outposts": external_files},
+        "external_files": external_files.get(host.name, usual),
+        "python_site": "",
         "removals": [],
         "expect": {receipt.path(settings["prefix"]): facts["receipt_sha256"]} if writes else {},
     }

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from ...module_utils._base.errors import Refusal
+from ...module_utils._model.planned_host import PlannedHost
 from .._settings import lockfile
-from .._stack.planned_host import PlannedHost
 from .._store.remote_store import RemoteStore
 from .._store.store import Store
 from .host_planner import HostPlanner
@@ -30,18 +30,21 @@ def with_stored_only(hosts: Sequence[PlannedHost], store: Store) -> list[Planned
     trees = {tree for host in hosts for tree in host.facts["installed"]}
     labels = {tree: tree.rpartition("/")[2] for tree in trees}
     kept = {tree for tree, label in labels.items() if label.startswith(_NO_ARTIFACTS) or store.artifact(label)}
-    return [replace(host, facts={**host.facts, "installed": kept & {*host.facts["installed"]}}) for host in hosts]
+    return [
+        replace(host, facts={**host.facts, "installed": sorted(kept.intersection(host.facts["installed"]))})
+        for host in hosts
+    ]
 
 
-def draft(plans: Sequence[HostPlanner]) -> dict[str, Any]:
+def draft(planners: Sequence[HostPlanner]) -> dict[str, Any]:
     """The lock file without the digests of what has yet to be built or downloaded."""
-    first, sections = plans[0], {}
-    for plan in reversed(plans):
-        stack = plan.stack
+    first, sections = planners[0], {}
+    for planner in reversed(planners):
+        stack = planner.stack
         needs = stack.needs([]) | stack.wishes
         sections[stack] = {
-            "host": plan.host.name,
-            "platform": lockfile.platform_of(stack.platform),
+            "host": planner.host.name,
+            "platform": lockfile.platform_of(stack.target.platform),
             "instructions": sorted({name for each in stack.packages for name in each.options.get("cpu", "").split()}),
             "versions": stack.versions,
             "artifacts": {
@@ -49,18 +52,22 @@ def draft(plans: Sequence[HostPlanner]) -> dict[str, Any]:
                 for each in stack.packages
             },
             "wheels": stack.lock,
-            "packages": stack.package_names(needs) if plan.host.settings["manage_packages"] else [],
+            "packages": stack.package_names(needs) if planner.host.settings["manage_packages"] else [],
         }
-    cuda = first.stack.cuda and asdict(first.stack.cuda)
+    cuda = asdict(first.stack.target.cuda) if first.stack.target.cuda else None
     return {"settings": lockfile.shown(first.host.settings), "cuda": cuda, "platforms": list(sections.values())}
 
 
-def check_available(plans: Sequence[HostPlanner], store: Store, depot: RemoteStore | None) -> None:
+def check_available(planners: Sequence[HostPlanner], store: Store, remote: RemoteStore | None) -> None:
     """A pinned artifact is not built again: the result would have another digest."""
-    needs = {name: (sha256, plan.host.name) for plan in reversed(plans) for name, sha256 in plan.work.pinned.items()}
+    needs = {
+        name: (sha256, planner.host.name)
+        for planner in reversed(planners)
+        for name, sha256 in planner.work.pinned.items()
+    }
     for name, (sha256, host) in needs.items():
-        if not (store.holds(name, sha256) or (depot and depot.has(name))):
+        if not (store.holds(name, sha256) or (remote and remote.has(name))):
             state = "corrupt" if (store.root / name).exists() else "missing"
-            cause = f"It is {state} in {store.root}" + (f", and {depot} does not have it." if depot else ".")
+            cause = f"It is {state} in {store.root}" + (f", and {remote} does not have it." if remote else ".")
             remedy = "Copy it from the store that the lock was written with, or name that in rankzero_store_url. Or: "
             raise Refusal(f"The lock needs {name}.", cause, remedy + lockfile.REWRITE, host)

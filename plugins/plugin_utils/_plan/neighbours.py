@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from ...module_utils._base.errors import Refusal
 from ...module_utils._base.paths import within
+from ...module_utils._model.planned_host import PlannedHost
 from ...module_utils._scan.model import Copy
 from ...module_utils._scan.signatures import PROTOBUF
 from .._purge.policy import PurgePlan
-from .._stack.planned_host import PlannedHost
 
 # These lead to a copy only for someone who activates the environment, and that puts it in front of ours.
 _ENVIRONMENTS = {"a conda environment", "a virtual environment"}
@@ -33,10 +33,10 @@ def check_other_stacks(host: PlannedHost) -> None:
 
 def other_mpis(host: PlannedHost, purge: PurgePlan) -> list[Copy]:
     """The MPIs that stay, and that people may be using. Ours must not take the place of their launcher."""
-    found, own_python = [], host.facts["platform"]["own_python"].get("path")
+    found, user_env = [], host.user_env.get("path")
     for decision in purge.decisions:
         copy = decision.copy
-        if own_python and within(copy.prefix, own_python):  # our own env.sh leads there, but only behind the stack
+        if user_env and within(copy.prefix, user_env):  # our own env.sh leads there, but only behind the stack
             continue
         stays = any(path in purge.remaining_paths for part in decision.parts for path in part.libraries)
         is_reached = bool(set(copy.reached_by) - _ENVIRONMENTS)

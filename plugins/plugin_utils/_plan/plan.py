@@ -3,65 +3,115 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
-from typing import Any, Optional
+from dataclasses import dataclass, replace
+from typing import Any, TypedDict
 
-from .._pip.wheels import Lock, Request, Wheels
+from ...module_utils._model.host_plan import HostPlan
+from ...module_utils._model.member import Member
+from ...module_utils._model.planned_host import PlannedHost
+from .._components import registry
+from .._components.target import Target
+from .._pip.wheels import Wheels
 from .._settings import lockfile
 from .._settings.lockfile import LockFile
-from .._sources import pytorch_source
-from .._sources.pytorch_source import PytorchTree
+from .._sources.pytorch_source import PytorchTree, SourceAccess
 from .._stack import cuda_choice
-from .._stack.cuda_choice import Cuda
-from .._stack.planned_host import PlannedHost
-from .._stack.stack import Stack
+from .._stack.stack import LockOf, Stack
 from .._store import remote_store
+from .._store.remote_store import RemoteStore
 from .._store.store import Store
+from .._versions.catalog_cuda import Cuda
 from . import builders, cluster_plan, fleet, history, locking, plan_text
 from .cluster_plan import ClusterPlan
 from .host_planner import HostPlanner
 
 _STORE_MEGABYTES = 100
-_WHEELS_MEGABYTES = {False: 500, True: 4000}  # without and with CUDA
-LockOf = Callable[[Request], Optional[Lock]]
+_WHEELS_MEGABYTES_FOR_CPUS, _WHEELS_MEGABYTES_FOR_GPUS = 500, 4000
 
 
-def make(
-    hosts: Sequence[PlannedHost], group: Sequence[str], purging: bool, check_mode: bool, say: Callable[[str], None]
-) -> dict[str, Any]:
+@dataclass(frozen=True)
+class Run:
+    group: Sequence[str]  # the cluster's members, with those that are not in this run
+    purges: bool
+    may_fetch: bool  # if not, the plan downloads nothing
+    say: Callable[[str], None]
+
+
+class FleetPlan(TypedDict):
+    hosts: dict[str, HostPlan]
+    members: list[Member]
+    roles: list[str]  # that have something to build or unpack on any host
+    has_work: bool
+    builds_pytorch: bool
+    conda_envs: dict[str, dict[str, str]]  # by the host that is to make it
+    lock: dict[str, Any]  # the draft of the lock file, if that is to be written
+    report_only: bool
+    text: list[str]
+    cautions: list[str]
+
+
+def make(hosts: Sequence[PlannedHost], run: Run) -> FleetPlan:
     fleet.check_alike(hosts)
-    settings, absent = hosts[0].settings, fleet.absent(hosts, group)
+    settings, absent = hosts[0].settings, fleet.absent(hosts, run.group)
     store, remote = Store(settings["store"]), remote_store.at(settings["store_url"])
-    wheels, lock_file = Wheels(store, say), lockfile.followed(settings)
-    locks = [host.receipt["lock"] for host in hosts if host.receipt.get("lock")]
+    reserved = [name for each in registry.COMPONENTS.values() for name in each.distributions]
+    wheels, lock_file = Wheels(store, run.say, reserved), lockfile.followed(settings)
+    locks = [lock for host in hosts if (lock := host.receipt.get("lock"))]
     report_only = any(host.settings["conflicts"] == "report" for host in hosts)
-    may_fetch = not (check_mode or report_only)
-    with hosts[0].named_in_refusals():
-        tree = pytorch_source.find(hosts[0], store, lock_file, may_fetch, say)
+    may_fetch = run.may_fetch and not report_only
+    locked = lock_file.platforms[0] if lock_file else None
+    tree = _pytorch_tree(hosts[0], SourceAccess(store, locked, may_fetch, run.say))
     if tree and tree.host:
-        fleet.check_alone(hosts, group)
+        fleet.check_alone(hosts, run.group)
     cuda = None if report_only else _cuda(hosts, bool(absent), lock_file, tree)
     # Until conda has made the environment, the plan only refuses. It is made again then, with what that holds.
-    if conda_envs := {} if report_only else fleet.conda_envs(hosts):
+    conda_envs = {} if report_only else fleet.conda_envs(hosts)
+    if conda_envs:
         may_fetch, lock_file = False, None
     if settings["write_lock"]:
         locking.check_writable(settings["lock"])
         hosts = locking.with_stored_only(hosts, store)
     hosts = [_without_unchecked(host, store) for host in hosts]
+    targets = _targets(hosts, cuda, tree)
 
     # The first draft downloads nothing, so that a refusal comes at once.
-    stacks = _stacks(hosts, cuda, tree, lock_file, lambda request: wheels.known(request, locks))
-    cluster = cluster_plan.make(hosts, group, absent, stacks, purging)
-    plans = _plans(hosts, stacks, cluster, store, report_only)
+    stacks = _stacks(hosts, targets, lock_file, lambda request: wheels.known(request, locks))
+    cluster = cluster_plan.make(hosts, run.group, absent, stacks, run.purges)
+    planners = _planners(hosts, stacks, cluster, store, report_only)
     unlocked = any(stack.request and not stack.lock for stack in stacks.values())
     if not report_only:
-        _check_stores(plans, store, remote, _STORE_MEGABYTES + _WHEELS_MEGABYTES[cuda is not None] * unlocked)
+        _check_stores(planners, store, remote, _megabytes_to_store(unlocked, cuda))
     if may_fetch and unlocked:
-        stacks = _stacks(hosts, cuda, tree, None, lambda each: wheels.known(each, locks) or wheels.resolve(each))
-        plans = _plans(hosts, stacks, cluster, store, report_only)
+        stacks = _stacks(hosts, targets, None, lambda request: wheels.known(request, locks) or wheels.resolve(request))
+        planners = _planners(hosts, stacks, cluster, store, report_only)
     if may_fetch:
-        _fetch_wheels(plans, wheels, remote if lock_file else None)
-    return {**_to_dict(plans, cluster, absent, report_only), "conda_envs": conda_envs, "builds_pytorch": bool(tree)}
+        _fetch_wheels(planners, wheels, remote if lock_file else None)
+
+    plans = {planner.host.name: planner.plan() for planner in planners}
+    roles = sorted({role for planner in planners for role in planner.work.roles})
+    has_work = settings["write_lock"] or bool(roles) or not all(map(_is_ready, plans.values()))
+    return {
+        "hosts": plans,
+        "members": history.marked(cluster.members, {name: plan["receipt"] for name, plan in plans.items()}),
+        "roles": roles,
+        "has_work": has_work and not report_only,
+        "builds_pytorch": tree is not None,
+        "conda_envs": conda_envs,
+        "lock": locking.draft(planners) if settings["write_lock"] else {},
+        "report_only": report_only,
+        "text": plan_text.describe(planners, absent, report_only),
+        "cautions": plan_text.cautions(planners, cluster.members),
+    }
+
+
+def _is_ready(plan: HostPlan) -> bool:
+    return plan["is_prepared"] and not plan["work"]["generation"]
+
+
+def _pytorch_tree(host: PlannedHost, access: SourceAccess) -> PytorchTree | None:
+    with host.named_in_refusals():
+        trees = (component.pytorch_tree(host, access) for component in registry.chosen(host.settings))
+        return next(filter(None, trees), None)
 
 
 def _without_unchecked(host: PlannedHost, store: Store) -> PlannedHost:
@@ -76,78 +126,67 @@ def _cuda(
 ) -> Cuda | None:
     if lock_file:
         return cuda_choice.follow(hosts, lock_file.cuda)
-    return cuda_choice.choose(hosts, partial, tree.source.version if tree else "")
+    return cuda_choice.choose(hosts, partial, tree)
+
+
+def _targets(hosts: Sequence[PlannedHost], cuda: Cuda | None, tree: PytorchTree | None) -> dict[str, Target]:
+    """One for each kind of host, after the first host of that kind."""
+    fabric, found = min(host.fabric for host in hosts), {}
+    for host in reversed(hosts):
+        facts = host.facts
+        found[host.kind] = Target(
+            host.settings, facts["platform"], cuda, fabric, facts["cmake"], facts["instructions"], tree
+        )
+    return found
 
 
 def _stacks(
-    hosts: Sequence[PlannedHost],
-    cuda: Cuda | None,
-    tree: PytorchTree | None,
-    lock_file: LockFile | None,
-    lock_of: LockOf,
+    hosts: Sequence[PlannedHost], targets: Mapping[str, Target], lock_file: LockFile | None, lock_of: LockOf
 ) -> dict[str, Stack]:
     """Hosts of one kind get the same object."""
     made: dict[str, Stack] = {}
-    fabric = min(host.fabric for host in hosts)
     for host in hosts:
         if host.kind not in made:
             with host.named_in_refusals():
-                locked = lock_file.section(host.facts) if lock_file else {}
-                cmake = host.facts["cmake"]  # of the host that usually builds; the others need not have one
-                machine = (fabric, cmake, host.facts["instructions"])
-                made[host.kind] = Stack(host.settings, host.facts["platform"], lock_of, cuda, *machine, locked, tree)
+                locked = lock_file.section(host.facts) if lock_file else None
+                made[host.kind] = Stack(targets[host.kind], lock_of, locked)
     return {host.name: made[host.kind] for host in hosts}
 
 
-def _plans(
+def _planners(
     hosts: Sequence[PlannedHost], stacks: Mapping[str, Stack], cluster: ClusterPlan, store: Store, report_only: bool
 ) -> list[HostPlanner]:
-    plans = []
+    planners = []
     for host in hosts:
         with host.named_in_refusals():
-            plans.append(HostPlanner(host, stacks[host.name], cluster))
+            planners.append(HostPlanner(host, stacks[host.name], cluster))
     if not report_only:
-        builders.assign([plan.work for plan in plans], store)
-        for plan in plans:
-            plan.check()
-    return plans
+        builders.assign([planner.work for planner in planners], store)
+        for planner in planners:
+            planner.check()
+    return planners
 
 
-def _check_stores(
-    plans: Sequence[HostPlanner], store: Store, remote: remote_store.RemoteStore | None, megabytes: int
-) -> None:
-    writes_lock = plans[0].host.settings["write_lock"]
-    if writes_lock or any(plan.work.to_build or plan.work.needs_environment for plan in plans):
+def _megabytes_to_store(needs_wheels: bool, cuda: Cuda | None) -> int:
+    if not needs_wheels:
+        return _STORE_MEGABYTES
+    return _STORE_MEGABYTES + (_WHEELS_MEGABYTES_FOR_GPUS if cuda else _WHEELS_MEGABYTES_FOR_CPUS)
+
+
+def _check_stores(planners: Sequence[HostPlanner], store: Store, remote: RemoteStore | None, megabytes: int) -> None:
+    writes_lock, works = planners[0].host.settings["write_lock"], [planner.work for planner in planners]
+    if writes_lock or any(work.to_build or work.needs_environment for work in works):
         store.check(megabytes)
-    if remote and (writes_lock or any(plan.work.to_install or plan.work.needs_environment for plan in plans)):
+    if remote and (writes_lock or any(work.to_install or work.needs_environment for work in works)):
         remote.check()
-    locking.check_available(plans, store, remote)
+    locking.check_available(planners, store, remote)
 
 
-def _fetch_wheels(plans: Sequence[HostPlanner], wheels: Wheels, remote: remote_store.RemoteStore | None) -> None:
-    needy = {plan.stack: plan for plan in plans if plan.work.needs_environment or plan.host.settings["write_lock"]}
-    for stack, plan in needy.items():
-        if stack.request and stack.lock:
-            with plan.host.named_in_refusals():
-                wheels.fetch(stack.request, stack.lock, remote)
-
-
-def _to_dict(
-    plans: Sequence[HostPlanner], cluster: ClusterPlan, absent: Sequence[str], report_only: bool
-) -> dict[str, Any]:
-    shares, writes_lock = {plan.host.name: plan.to_dict() for plan in plans}, plans[0].host.settings["write_lock"]
-    return {
-        "hosts": shares,
-        "members": history.marked(cluster.members, {name: own["receipt"] for name, own in shares.items()}),
-        "writers": {plan.host.name: plan.writer for plan in plans},
-        "has_work": not report_only and (writes_lock or any(map(_has_work, shares.values()))),
-        "lock": locking.draft(plans) if writes_lock else {},
-        "report_only": report_only,
-        "text": plan_text.describe(plans, absent, report_only),
-        "cautions": plan_text.cautions(plans, cluster.members),
+def _fetch_wheels(planners: Sequence[HostPlanner], wheels: Wheels, remote: RemoteStore | None) -> None:
+    needy = {
+        each.stack: each.host for each in planners if each.work.needs_environment or each.host.settings["write_lock"]
     }
-
-
-def _has_work(own: Mapping[str, Any]) -> bool:
-    to_install = any(own[stage]["install"] for stage in ("libraries", "frameworks", "programs"))
-    return bool(to_install or own["environment"] or own["generation"]) or not own["is_prepared"]
+    for stack, host in needy.items():
+        if stack.request and stack.lock:
+            with host.named_in_refusals():
+                wheels.fetch(stack.request, stack.lock, remote)

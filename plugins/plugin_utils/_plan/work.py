@@ -3,25 +3,31 @@
 from __future__ import annotations
 
 from dataclasses import asdict
-from typing import Any
+from typing import NamedTuple
 
 from ...module_utils._base.errors import Refusal
 from ...module_utils._build.recipes.registry import RECIPES
+from ...module_utils._model.host_plan import EnvironmentPlan, Fields, Work
 from ...module_utils._model.package import Package
+from ...module_utils._model.planned_host import PlannedHost
 from ...module_utils._packages.built_for import MODULES
 from .._settings.lockfile import REWRITE
-from .._stack.planned_host import PlannedHost
 from .._stack.stack import Stack
 from .._store.store import stored_artifact, stored_wheel
 from .._versions import catalog
 
-_WHEEL_MEGABYTES = {False: 250, True: 3500}  # PyTorch and what it needs, without and with CUDA, until the lock tells
-_UNPACKED = {False: 5, True: 2.5}  # an environment with its compiled files, against its wheels
+
+class _Sizes(NamedTuple):
+    wheel_megabytes: int  # of PyTorch and what it needs, until the lock tells
+    unpacked: float  # an environment with its compiled files, against its wheels
+
+
+_FOR_CPUS, _FOR_GPUS = _Sizes(250, 5), _Sizes(3500, 2.5)
 _SYSTEM_MEGABYTES = 500  # compilers and build tools
 
 
-class Work:
-    """A host that shares its prefix and is not the writer installs only the distribution's packages."""
+class WorkPlanner:
+    """A host that shares its prefix and does not own it installs only the distribution's packages."""
 
     def __init__(self, host: PlannedHost, stack: Stack, writes: bool) -> None:
         self.host, self.stack = host, stack
@@ -33,8 +39,8 @@ class Work:
         self.to_build: list[Package] = []
 
     def cuda_home(self) -> str:
-        toolkits = self.host.facts["cuda_toolkits"].items()
-        return next((home for home, version in toolkits if self.stack.cuda and version == self.stack.cuda.toolkit), "")
+        cuda, toolkits = self.stack.target.cuda, self.host.facts["cuda_toolkits"].items()
+        return next((home for home, version in toolkits if cuda and version == cuda.toolkit), "")
 
     def can_build(self, package: Package) -> bool:
         can_probe = "cuda_aware" not in package.options or bool(self.host.facts["gpus"])
@@ -55,7 +61,7 @@ class Work:
             return packaged and (self.host.settings["manage_packages"] or not self._missing({name}))
 
         wanted = [name for name in catalog.TOOLS if name in self.stack.needs(self.to_build) and not is_at_hand(name)]
-        return [catalog.tool(name, self.stack.platform["arch"]) for name in wanted]
+        return [catalog.tool(name, self.stack.target.platform["arch"]) for name in wanted]
 
     @property
     def missing_packages(self) -> list[str]:
@@ -76,14 +82,17 @@ class Work:
 
     @property
     def _archived_packages(self) -> list[str]:
-        return list((self.stack.locked.get("packages") or {}).get("names", ()))
+        archive = self.stack.locked and self.stack.locked["packages"]
+        return list(archive["names"]) if archive else []
 
     def check_packages(self) -> None:
         if self.host.settings["manage_packages"]:
             self._check_archive()
             return
-        needs_compiler = self.to_build and "PATH" not in self.stack.platform["modules"]
-        needs = self.stack.needs(self.to_build) - {*catalog.TOOLS, *(() if needs_compiler else ["compiler"])}
+        needs_compiler = self.to_build and "PATH" not in self.stack.target.platform["modules"]
+        needs = self.stack.needs(self.to_build) - set(catalog.TOOLS)
+        if not needs_compiler:
+            needs.discard("compiler")
         if lacking := [name for name in self._missing(needs) if name != "ccache" or name in needs]:
             raise Refusal(
                 f"The stack needs the packages {' '.join(lacking)}.",
@@ -93,12 +102,14 @@ class Work:
             )
 
     def check_room(self, purges: bool) -> None:
-        lock, for_gpus = self.stack.lock, self.stack.cuda is not None
-        wheels = sum(each["bytes"] for each in lock["wheels"]) >> 20 if lock else _WHEEL_MEGABYTES[for_gpus]
-        wheels *= self.needs_environment
+        sizes = _FOR_GPUS if self.stack.target.cuda else _FOR_CPUS
+        wheels = 0
+        if self.needs_environment:
+            lock = self.stack.lock
+            wheels = sum(each["bytes"] for each in lock["wheels"]) >> 20 if lock else sizes.wheel_megabytes
         installed = sum(RECIPES[each.recipe].installed_megabytes for each in self.to_install if each.source)
         needs = {
-            "prefix": installed + int(wheels * _UNPACKED[for_gpus]),
+            "prefix": installed + int(wheels * sizes.unpacked),
             "builds": sum(RECIPES[each.recipe].build_megabytes for each in self.to_build if each.source),
             "quarantine": 200 if purges else 0,
             "system": _SYSTEM_MEGABYTES if self.missing_packages else 0,
@@ -117,31 +128,40 @@ class Work:
                     self.host.name,
                 )
 
-    def to_dict(self) -> dict[str, Any]:
+    @property
+    def roles(self) -> set[str]:
+        """Those that have a step to do here."""
+        found = {self.stack.steps[each.label].role for each in self.to_install}
+        if self.needs_environment:
+            found |= {"python_env", *(self.stack.steps[each.label].role for each in self.stack.frameworks)}
+        return found
+
+    def plan(self) -> Work:
+        settings = self.host.settings
         sources = [*(self.stack.sources[each.label] for each in self.to_build if each.source), *self.tools]
         return {
-            "origin": {name: self.host.settings[name] for name in ("store", "store_url")},
+            "origin": {"store": settings["store"], "store_url": settings["store_url"]},
             "pins": self.stack.pins,
             "archive": self._archive(),
             "sources": [asdict(source) for source in sources],
             "builder": {
-                "jobs": self.host.settings["build_jobs"],
-                "ccache_size": self.host.settings["ccache_size"],
+                "jobs": settings["build_jobs"],
+                "ccache_size": settings["ccache_size"],
                 "cuda_home": self.cuda_home(),
-                "toolchain": self.stack.folders.get("toolchain", ""),
+                "toolchain": self.stack.compiler_wrappers,
                 "tools": [tool.sha256 for tool in self.tools],
             },
-            "libraries": self._stage(self.stack.libraries),
-            "frameworks": self._stage(self.stack.frameworks),
-            "programs": self._stage(self.stack.programs),
+            "to_build": self._by_step(self.to_build),
+            "to_unpack": self._by_step(self.to_install),
             "environment": self._environment(),
         }
 
     def _archive(self) -> dict[str, str]:
         """The distribution's packages, if they are to come from the store."""
-        archive = self.stack.locked.get("packages")
-        is_needed = archive and self.host.settings["offline"] and self.missing_packages
-        return {archive["file"]: archive["sha256"]} if archive and is_needed else {}
+        archive = self.stack.locked and self.stack.locked["packages"]
+        if archive and self.host.settings["offline"] and self.missing_packages:
+            return {archive["file"]: archive["sha256"]}
+        return {}
 
     def _check_archive(self) -> None:
         held = self._archived_packages
@@ -153,11 +173,14 @@ class Work:
     def _missing(self, needs: set[str]) -> list[str]:
         return [name for name in self.stack.package_names(needs) if name in self.host.facts["missing_packages"]]
 
-    def _stage(self, packages: list[Package]) -> dict[str, list[dict[str, Any]]]:
-        lists = {"build": self.to_build, "install": self.to_install}
-        return {verb: [asdict(each) for each in packages if each in chosen] for verb, chosen in lists.items()}
+    def _by_step(self, chosen: list[Package]) -> dict[str, list[Fields]]:
+        found: dict[str, list[Fields]] = {}
+        for package in self.stack.packages:  # in this order, each comes after what it uses
+            if package in chosen:
+                found.setdefault(self.stack.steps[package.label].name, []).append(asdict(package))
+        return found
 
-    def _environment(self) -> dict[str, Any]:
+    def _environment(self) -> EnvironmentPlan:
         if not (self.needs_environment and self.stack.environment and self.stack.lock):
             return {}
         return {
@@ -167,13 +190,12 @@ class Work:
             "frameworks": [each.path for each in self.stack.frameworks],
             "extensions": [each.path for each in self.stack.extensions],
             "user": self.stack.environment.options.get("user", ""),
-            "own_sites": self.stack.own_python.get("sites", []),
+            "user_sites": self.stack.target.user_env.get("sites", []),
             "imports": self._imports(),
             "variables": self.stack.mpi_environment,
         }
 
     def _imports(self) -> list[str]:
         versions = self.stack.versions
-        modules = [module for name, module in MODULES.items() if name in versions]
-        horovod = [f"horovod.{module}" for module in modules if "horovod" in versions]
-        return ["numpy", *modules, *horovod, *(name for name in ("torch_mpi", "torchvision") if name in versions)]
+        frameworks = [module for name, module in MODULES.items() if name in versions]
+        return ["numpy", *frameworks, *(name for each in self.stack.components for name in each.imports(versions))]

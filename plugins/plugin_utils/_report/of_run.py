@@ -1,4 +1,4 @@
-"""The report on a run of site or verify, made from its logbook. docs/reports.md lists the fields."""
+"""The report on a run of site or verify, made from its log. docs/reports.md lists the fields."""
 
 from __future__ import annotations
 
@@ -7,13 +7,13 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime, timezone
 from typing import Any
 
-from ...module_utils._base.titles import title
 from ...module_utils._doctor.model import ERROR
 from ...module_utils._model import receipt
-from ...module_utils._model.receipt import Receipt
+from ...module_utils._model.receipt import ReceiptToProve
 from ...module_utils._prefix import hostfiles
-from .._ansible.run_log import LogEntry
+from .._components.registry import TABLE
 
+LogEntry = dict[str, Any]  # what one task did on one host
 FORMAT = 1
 _NO_PROOF: Mapping[str, Any] = {"proofs": [], "pairs": [], "busy": {}, "unused_gpus": False, "left_for_site": []}
 
@@ -37,22 +37,24 @@ def assemble(
     notes: dict[str, dict[str, Any]] = {name: {} for name in hosts}
     for entry in entries:
         notes[entry["host"]] |= entry["notes"]
-    outcome = next((own["proof"] for own in notes.values() if "proof" in own), None)
-    active = next((own["receipt"] for own in notes.values() if "receipt" in own), None)
-    cluster = next((own["cluster"] for own in notes.values() if "cluster" in own), expected)
+    outcome = next((noted["proof"] for noted in notes.values() if "proof" in noted), None)
+    checked = next((noted["receipt"] for noted in notes.values() if "receipt" in noted), None)
+    active = checked or next((noted["planned"] for noted in notes.values() if "planned" in noted), None)
+    cluster = next((noted["cluster"] for noted in notes.values() if "cluster" in noted), expected)
     absent = [name for name in cluster if name not in notes]
     findings = [
         {"code": "failed", "severity": ERROR, **entry["refusal"], "where": [entry["step"]]}
         for entry in entries
         if entry["refusal"]
     ]
-    has_stopped = bool(findings) or any(own.get("switch") in ("open", "undone") for own in notes.values())
+    has_stopped = bool(findings) or any(noted.get("switch") in ("open", "undone") for noted in notes.values())
     is_only_busy = len(findings) == 1 and bool(outcome and outcome["busy"])
+    has_failed = active is None or (has_stopped and not is_only_busy)
     return {
         **frame(playbook, entries),
-        "result": _result(outcome, absent, active is None or (has_stopped and not is_only_busy)),
+        "result": "failed" if has_failed else _result(outcome, absent, is_checked=checked is not None),
         "switch": _switch(notes, playbook == "site" and has_stopped),
-        "hosts": mark_differences({name: _host(own) for name, own in notes.items()}),
+        "hosts": mark_differences({name: _host(noted) for name, noted in notes.items()}),
         "absent": absent,
         "findings": findings,
         "builds": [
@@ -71,8 +73,8 @@ def mark_differences(hosts: Mapping[str, Mapping[str, Any]]) -> dict[str, dict[s
     names = dict.fromkeys(name for each in known for name in each)
     usual = {name: Counter(each.get(name) for each in known).most_common(1)[0][0] for name in names}
 
-    def odd(own: Mapping[str, str]) -> list[str]:
-        return [name for name in names if own and own.get(name) != usual[name]]
+    def odd(components: Mapping[str, str]) -> list[str]:
+        return [name for name in names if components and components.get(name) != usual[name]]
 
     return {name: {**host, "differs": odd(host["components"])} for name, host in hosts.items()}
 
@@ -80,29 +82,29 @@ def mark_differences(hosts: Mapping[str, Mapping[str, Any]]) -> dict[str, dict[s
 def _host(notes: Mapping[str, Any]) -> dict[str, Any]:
     components = {}
     if active := notes.get("receipt"):
-        components = {title(name): version or "present" for name, version in sorted(active["versions"].items())}
+        components = {TABLE.title(name): version or "present" for name, version in sorted(active["versions"].items())}
         components["generation"] = active["generation"].rpartition("/")[2]
     return {"components": components, "purged": notes.get("purged", []), "added": notes.get("added", [])}
 
 
 def _switch(notes: Mapping[str, Mapping[str, Any]], failed: bool) -> dict[str, Any]:
-    states = {own.get("switch") for own in notes.values()}
+    states = {noted.get("switch") for noted in notes.values()}
     if "kept" in states:
         state = "kept"
-    elif any("began_switch" in own for own in notes.values()):
+    elif any("began_switch" in noted for noted in notes.values()):
         state = "undone"
     else:
         state = "held back" if failed else "none"
     return {
         "state": state,
-        "unsettled": [name for name, own in notes.items() if own.get("switch") == "open"],
-        "proven_again": any(own.get("proven_again") for own in notes.values()),
+        "unsettled": [name for name, noted in notes.items() if noted.get("switch") == "open"],
+        "proven_again": any(noted.get("proven_again") for noted in notes.values()),
     }
 
 
-def _result(outcome: Mapping[str, Any] | None, absent: Sequence[str], failed: bool) -> str:
-    if failed:
-        return "failed"
+def _result(outcome: Mapping[str, Any] | None, absent: Sequence[str], is_checked: bool) -> str:
+    if not is_checked:
+        return "not checked"
     if outcome is None:
         return "checked, not proven"
     if not outcome["proofs"]:
@@ -112,7 +114,7 @@ def _result(outcome: Mapping[str, Any] | None, absent: Sequence[str], failed: bo
     return "proven on CPUs only" if outcome["unused_gpus"] else "proven"
 
 
-def _start(active: Receipt) -> dict[str, str]:
+def _start(active: ReceiptToProve) -> dict[str, str]:
     """Where a job is started, and how."""
     settings, family, prefix = active["settings"], active["mpi"]["family"], active["settings"]["prefix"]
     program = "python train.py" if "python" in active["folders"] else "./program"
@@ -131,10 +133,10 @@ def _steps(entries: Sequence[LogEntry]) -> list[dict[str, Any]]:
     for entry in sorted(entries, key=lambda entry: entry["began"]):
         grouped[entry["step"]].append(entry)
     steps = []
-    for name, own in grouped.items():
-        slowest = max(own, key=lambda entry: entry["ended"] - entry["began"])
-        seconds = max(entry["ended"] for entry in own) - own[0]["began"]
+    for name, calls in grouped.items():
+        slowest = max(calls, key=lambda entry: entry["ended"] - entry["began"])
+        seconds = max(entry["ended"] for entry in calls) - calls[0]["began"]
         longest = {"host": slowest["host"], "seconds": round(slowest["ended"] - slowest["began"], 2)}
-        hosts = len({entry["host"] for entry in own})
+        hosts = len({entry["host"] for entry in calls})
         steps.append({"name": name, "seconds": round(seconds, 2), "hosts": hosts, "slowest": longest})
     return steps

@@ -5,31 +5,34 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from ansible.utils.display import Display
 
 from ...module_utils._base import addresses, digests, formats
 from ...module_utils._base.errors import Refusal
 from ...module_utils._base.phrases import some
+from ...module_utils._model.facts import Facts, Platform
+from ...module_utils._model.locks import LockedPlatform
+from ...module_utils._model.settings import Settings, SomeSettings
 from .._store import credentials
 from .._store.store import Store, stored_artifact, stored_wheel
-from .settings import OF_THE_STACK, VARIABLES, Settings, given, of_the_stack
+from . import explicit
+from .variables import OF_THE_STACK, VARIABLES, WITH_CREDENTIALS, of_the_stack
 
 LARGEST_FILE = 16 << 20
 REWRITE = "Write the lock anew: run site with rankzero_write_lock: true."
 _MATCHED = ("release", "arch", "gcc", "modules", "adopted", "own_python")
 _PARTS = ("platform", "instructions", "versions", "artifacts", "wheels", "packages")
-Section = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
 class LockFile:
-    settings: Settings
+    settings: SomeSettings
     cuda: Mapping[str, Any] | None
-    platforms: Sequence[Section]
+    platforms: Sequence[LockedPlatform]
 
-    def under(self, typed: Settings) -> Settings:
+    def under(self, typed: SomeSettings) -> SomeSettings:
         """`typed`, completed by the lock. The lock never overrules a variable in silence."""
         for name, value in shown(typed).items():
             if value != self.settings.get(name, VARIABLES[name].default):
@@ -37,14 +40,14 @@ class LockFile:
                 raise Refusal(f"rankzero_{name} contradicts the lock file.", cause, f"Unset it. Or: {REWRITE}")
         return {**self.settings, **typed}
 
-    def section(self, facts: Mapping[str, Any]) -> Section:
+    def section(self, facts: Facts) -> LockedPlatform:
         wanted = platform_of(facts["platform"])
-        own = [each for each in self.platforms if each["platform"] == wanted]
-        lacking = [sorted(set(each["instructions"]) - set(facts["instructions"])) for each in own]
+        fitting = [each for each in self.platforms if each["platform"] == wanted]
+        lacking = [sorted(set(each["instructions"]) - set(facts["instructions"])) for each in fitting]
         if [] in lacking:
-            return own[lacking.index([])]
+            return fitting[lacking.index([])]
         remedy = "Add this platform: run site on such a host with rankzero_write_lock: true."
-        if own:
+        if fitting:
             cause = f"The artifacts use {some(sorted(lacking, key=len)[0])}, which it lacks."
             raise Refusal("The locked stack is not for this CPU.", cause, remedy)
         differing = ([name for name in _MATCHED if each["platform"][name] != wanted[name]] for each in self.platforms)
@@ -53,16 +56,16 @@ class LockFile:
         raise Refusal("The lock file has nothing for this platform.", cause, remedy)
 
 
-def shown(settings: Settings) -> Settings:
+def shown(settings: Mapping[str, Any]) -> SomeSettings:
     """Those of `settings` that choose the stack."""
     return {name: settings[name] for name in OF_THE_STACK if name in settings}
 
 
-def platform_of(platform: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: platform[name] for name in _MATCHED}
+def platform_of(platform: Platform) -> dict[str, Any]:
+    return {name: value for name, value in platform.items() if name in _MATCHED}
 
 
-def files(section: Section) -> dict[str, str]:
+def files(section: LockedPlatform) -> dict[str, str]:
     """The names in the store of all that a host needs, with their digests."""
     artifacts = ((f"{name}-{each['key']}", each["sha256"]) for name, each in section["artifacts"].items())
     wheels = section["wheels"]["wheels"] if section["wheels"] else []
@@ -79,11 +82,11 @@ def read(path: str) -> LockFile | None:
         if Path(path).stat().st_size > LARGEST_FILE:
             raise Refusal(f"{path} is no lock file.", f"It is larger than {LARGEST_FILE >> 20} MiB.", remedy)
         found = addresses.cleaned(formats.load(path, remedy) or {})
-        sections = [{part: each[part] for part in _PARTS} for each in found["platforms"]]
+        sections = [cast("LockedPlatform", {part: each[part] for part in _PARTS}) for each in found["platforms"]]
         if not (sections and all(map(files, sections))):
             raise ValueError("it pins nothing")
         # They are checked as if they had been typed. The requirements have been rewritten, and pip's digests hold them.
-        given(
+        explicit.read(
             {f"rankzero_{name}": found["settings"][name] for name in found["settings"].keys() - {"python_requirements"}}
         )
         return LockFile(of_the_stack(found["settings"]), found["cuda"], sections)
@@ -104,7 +107,7 @@ def followed(settings: Settings) -> LockFile | None:
         raise Refusal("There is no lock file.", f"{settings['lock']} does not exist on the controller.", remedy)
     if held := _private_addresses(settings["lock"]):
         Display().warning(f"{settings['lock']} holds a credential. Move that to the variables. {REWRITE}")
-        credentials.learn(lambda variable: held)
+        credentials.learn(lambda variable: held, WITH_CREDENTIALS)
     return found
 
 

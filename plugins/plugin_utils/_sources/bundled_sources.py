@@ -18,8 +18,8 @@ def describe(name: str, folder: str) -> Source:
     return Source(f"{name}.tar", "", tars.digest(_members(folder)), folder=folder)
 
 
-def torch_mpi_version() -> str:
-    return str(tomllib.loads((_COLLECTION / "torch_mpi/pyproject.toml").read_text())["project"]["version"])
+def project_version(folder: str) -> str:
+    return str(tomllib.loads((_COLLECTION / folder / "pyproject.toml").read_text())["project"]["version"])
 
 
 def texts(folder: str) -> dict[str, str]:

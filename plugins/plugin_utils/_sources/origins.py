@@ -77,7 +77,7 @@ def _origins(source: Source, store: Store, mirror: str, from_apt: Fetch | None) 
     if mirror:
         yield mirror, lambda file: downloads.save(credentials.added(f"{mirror}/{source.file}", "mirror"), file)
     if source.url:
-        url = credentials.added(source.url, "hpcx_source", "pytorch_source")
+        url = credentials.added(source.url, *credentials.source_variables())
         yield source.url, lambda file: downloads.save(url, file)
     if source.requirement:
         yield "pip", lambda file: _from_pip(source, file)

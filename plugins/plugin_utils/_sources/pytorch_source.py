@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import posixpath
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -16,13 +16,13 @@ from ...module_utils._base import digests, releases
 from ...module_utils._base.errors import Refusal
 from ...module_utils._base.phrases import some
 from ...module_utils._build import pytorch_tree
-from .._settings.lockfile import LockFile
-from .._settings.settings import Settings
-from .._stack.planned_host import PlannedHost
+from ...module_utils._model.locks import LockedPlatform
+from ...module_utils._model.planned_host import PlannedHost
+from ...module_utils._model.settings import Settings
 from .._store import checkouts, tars
 from .._store.store import Store, stored_source
 from .._versions import catalog, frameworks
-from .._versions.catalog import UNRESOLVED, Source
+from .._versions.catalog import NO_SOURCE, UNRESOLVED, Source
 from .._versions.pep440 import Requirement
 from . import origins
 from .pytorch_archive import PytorchArchive
@@ -38,39 +38,55 @@ class PytorchTree:
     requires: Sequence[str] = ()  # to build and to run
     backend: str = _LEGACY_BACKEND
     top: str = ""  # its folder in the archive
-    host: str = ""  # that has it
+    # For a tree that is built where it lies:
+    host: str = ""
+    folder: str = ""
 
 
-def find(
-    host: PlannedHost, store: Store, lock_file: LockFile | None, may_fetch: bool, say: Callable[[str], None]
-) -> PytorchTree | None:
-    """None if PyTorch comes as a wheel. What has yet to be fetched stays unresolved unless `may_fetch`."""
-    settings, own = host.settings, host.facts["platform"]["own_python"]
-    if not frameworks.builds_pytorch(settings, own):
-        return None
-    if present := frameworks.present_version(own, "pytorch"):
+@dataclass(frozen=True)
+class WantedTree:
+    address: str  # an archive or a folder on the controller, a URL, or git+URL@REF. Empty for the release's tag.
+    sha256: str
+    editable: str  # in the place of an address, a folder on the host
+    needs_submodules: bool
+
+
+@dataclass(frozen=True)
+class SourceAccess:
+    store: Store
+    locked: LockedPlatform | None
+    may_fetch: bool  # if not, what has yet to be fetched stays unresolved
+    say: Callable[[str], None]
+
+
+def find(wanted: WantedTree, host: PlannedHost, access: SourceAccess) -> PytorchTree:
+    settings, store = host.settings, access.store
+    if present := frameworks.present_version(host.user_env, "pytorch"):
         cause = "That would win over the one from source, and your packages are never replaced."
         remedy = "Uninstall torch there, or name a new environment in rankzero_conda_env."
-        raise Refusal(f"{own['path']} has its own PyTorch {present}.", cause, remedy)
-    if lock_file:  # nothing is built, so the source need not be at hand
-        section = lock_file.platforms[0]
-        return PytorchTree(Source(version=section["versions"]["pytorch"], **section["artifacts"]["pytorch"]["source"]))
-    if folder := settings["pytorch_editable"]:
-        found = {**host.facts["editable"], "source": asdict(Source("", "", "")), "top": ""}
-        return replace(_checked(found, folder, settings), host=host.name)
+        raise Refusal(f"{host.user_env['path']} has its own PyTorch {present}.", cause, remedy)
+    if access.locked:  # nothing is built, so the source need not be at hand
+        pinned = access.locked["artifacts"]["pytorch"]["source"]
+        return PytorchTree(Source(pinned["file"], access.locked["versions"]["pytorch"], pinned["sha256"]))
+    if wanted.editable:
+        found = {**host.facts["editable"], "source": asdict(NO_SOURCE), "top": ""}
+        return replace(_checked(found, wanted.editable, wanted, settings), host=host.name, folder=wanted.editable)
     expected = frameworks.wanted_versions(settings, {})["pytorch"].partition("+")[0]
-    address = settings["pytorch_source"] or f"{checkouts.GIT}{catalog.PYTORCH_REPOSITORY}@v{expected}"
+    address = wanted.address or f"{checkouts.GIT}{catalog.PYTORCH_REPOSITORY}@v{expected}"
     if address.startswith("/"):
-        return _checked(_local(Path(address), settings["pytorch_sha256"], store, may_fetch), address, settings)
-    record = _record(address, settings["pytorch_sha256"])
+        return _checked(_local(Path(address), wanted.sha256, store, access.may_fetch), address, wanted, settings)
+    record = _record(address, wanted.sha256)
     if (known := store.read(record)) is None:
-        if not may_fetch:
+        if not access.may_fetch:
             return PytorchTree(Source(address, _tag(address) or expected, UNRESOLVED))
         store.check(_RECORD_MEGABYTES)
-        say(f"Fetching {address}")
-        known = _cloned(address, store) if address.startswith(checkouts.GIT) else _downloaded(address, settings, store)
+        access.say(f"Fetching {address}")
+        if address.startswith(checkouts.GIT):
+            known = _cloned(address, store)
+        else:
+            known = _downloaded(address, wanted.sha256, settings["mirror"], store)
         store.write(record, known)
-    return _checked(known, address, settings)
+    return _checked(known, address, wanted, settings)
 
 
 def _record(address: str, sha256: str) -> str:
@@ -107,9 +123,9 @@ def _cloned(address: str, store: Store) -> Found:
     return found
 
 
-def _downloaded(url: str, settings: Settings, store: Store) -> Found:
-    source = Source(posixpath.basename(url), "", settings["pytorch_sha256"], url, variable="rankzero_pytorch_sha256")
-    file = store.source(source.sha256) or origins.obtain(source, store, settings["mirror"])
+def _downloaded(url: str, sha256: str, mirror: str, store: Store) -> Found:
+    source = Source(posixpath.basename(url), "", sha256, url, variable="rankzero_pytorch_sha256")
+    file = store.source(source.sha256) or origins.obtain(source, store, mirror)
     return _of_archive(file, source)
 
 
@@ -124,8 +140,8 @@ def _of_archive(file: Path, source: Source) -> Found:
     return {**pytorch_tree.declared(archive, source.file), "source": asdict(source), "top": str(archive.top)}
 
 
-def _checked(found: Found, name: str, settings: Settings) -> PytorchTree:
-    if found["missing"] and not settings["pytorch_system_libs"]:
+def _checked(found: Found, name: str, wanted: WantedTree, settings: Settings) -> PytorchTree:
+    if found["missing"] and wanted.needs_submodules:
         raise Refusal(
             f"{name} lacks its submodules.",
             f"Nothing is in {some(found['missing'])}.",
@@ -145,14 +161,14 @@ def _checked(found: Found, name: str, settings: Settings) -> PytorchTree:
     return PytorchTree(source, requires, system.get("build-backend", _LEGACY_BACKEND), found["top"])
 
 
-def _version(text: str, name: str, settings: Mapping[str, Any]) -> str:
+def _version(text: str, name: str, settings: Settings) -> str:
     """A tree may only know its series: the one of v1.12.1 calls itself 1.12.0a0."""
-    own = re.findall(r"\d+\.\d+\.\d+", text)[0]
+    declared = re.findall(r"\d+\.\d+\.\d+", text)[0]
     asked = settings["pytorch_version"].partition("+")[0]
-    if asked and releases.series(asked) != releases.series(own):
-        raise Refusal(f"rankzero_pytorch_version is {asked}.", f"{name} is PyTorch {own}.", "Unset the variable.")
-    exact = (each for each in (asked, _tag(name)) if each.startswith(f"{releases.series(own)}."))
-    return str(next(exact, own))
+    if asked and releases.series(asked) != releases.series(declared):
+        raise Refusal(f"rankzero_pytorch_version is {asked}.", f"{name} is PyTorch {declared}.", "Unset the variable.")
+    exact = (each for each in (asked, _tag(name)) if each.startswith(f"{releases.series(declared)}."))
+    return str(next(exact, declared))
 
 
 def _tag(address: str) -> str:

@@ -3,96 +3,109 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
-from ...module_utils._base import titles
 from ...module_utils._base.errors import Refusal
 from ...module_utils._base.phrases import some
 from ...module_utils._base.releases import numbers
-from .._settings.settings import wants_python
+from ...module_utils._model.planned_host import PlannedHost
+from .._components import registry
+from .._components.registry import TABLE
+from .._components.target import Target
+from .._sources.pytorch_source import PytorchTree
 from .._versions import catalog_cuda, compatibility, frameworks, version_choice
-from .planned_host import PlannedHost
+from .._versions.catalog_cuda import Cuda
+from . import python_choice
 
 _OR_CPU = "Or set rankzero_accelerator to cpu."
 
 
-@dataclass(frozen=True)
-class Cuda:
-    build: str  # the CUDA version of PyTorch's wheel; empty without a stock wheel
-    toolkit: str  # nvcc's; empty if none fits, and nothing is known to need one
-    architectures: list[str]
-
-    @property
-    def major(self) -> str:
-        return (self.build or self.toolkit).partition(".")[0]
-
-    @property
-    def options(self) -> dict[str, str]:
-        """For a package that nvcc compiles."""
-        return {"cuda": self.toolkit, "gpu_architectures": " ".join(self.architectures)}
-
-
-def choose(hosts: Sequence[PlannedHost], partial: bool, compiled: str = "") -> Cuda | None:
+def choose(hosts: Sequence[PlannedHost], partial: bool, tree: PytorchTree | None) -> Cuda | None:
     """One choice for the fleet. In a partial run, the receipts speak for the hosts that are absent.
 
-    `compiled` is the version of a PyTorch that is built from source. That loads the toolkit's libraries on every host.
+    A PyTorch that is built from a `tree` loads the toolkit's libraries on every host.
     """
     settings = hosts[0].settings
-    pytorch = (
-        frameworks.pytorch_build(settings, hosts[0].facts["platform"]["own_python"]) if wants_python(settings) else ""
-    )
-    if not (wants_python(settings) or settings["mpich_cuda"]) or not _is_for_gpus(hosts, pytorch):
+    components, has_python = registry.chosen(settings), registry.wants_python(settings)
+    is_asked_for = any(each.wants_gpus(settings) for each in components)
+    pytorch = frameworks.pytorch_build(settings, hosts[0].user_env) if has_python else ""
+    if not (has_python or is_asked_for) or not _is_for_gpus(hosts, pytorch, is_asked_for):
         return None
-    pytorch = "" if compiled else pytorch
-    if wants_python(settings) and (others := [name for name in settings["frameworks"] if name != "pytorch"]):
+    if has_python and (others := [name for name in settings["frameworks"] if name != "pytorch"]):
         remedy = f"Take it out of rankzero_frameworks. {_OR_CPU}"
-        problem = f"{titles.title(others[0])} cannot be set up for GPUs."
+        problem = f"{TABLE.title(others[0])} cannot be set up for GPUs."
         raise Refusal(problem, "Only PyTorch can be.", remedy, hosts[0].name)
-    earlier = [Cuda(**host.receipt["cuda"]) for host in hosts if partial and host.receipt.get("cuda")][:1]
-    architectures = _architectures(hosts, [each for choice in earlier for each in choice.architectures])
-    found = {version for host in hosts for version in host.facts["cuda_toolkits"].values()}
-    if compiled:
-        found.intersection_update(*(host.facts["cuda_toolkits"].values() for host in hosts))
-    toolkits = [*(choice.toolkit for choice in earlier if choice.toolkit), *sorted(found, key=numbers, reverse=True)]
-    needs_nvcc = "horovod" in settings["components"] or settings["mpich_cuda"] or compiled
-    obstacles: list[str] = []
-
-    def fitting(version: str) -> Cuda | None:
-        for build in sorted(_builds(version), key=lambda build: build not in [choice.build for choice in earlier]):
-            unfit = {each: _toolkit_obstacle(each, build, hosts, architectures, compiled) for each in toolkits}
-            fit = sorted(
-                (each for each in toolkits if not unfit[each]), key=lambda each: each != build or bool(earlier)
-            )
-            obstacle = _wheel_obstacle(build, hosts, architectures) if build else ""
-            if not obstacle and (fit or not needs_nvcc):
-                return Cuda(build, next(iter(fit), ""), architectures)
-            lacking = "the hosts have no CUDA toolkit in common" if compiled else "no host has an nvcc"
-            obstacle = obstacle or some(unfit.values(), separator="; ") or lacking
-            obstacles.append(f"\n          {f'its build for CUDA {build}: ' * bool(build)}{obstacle}")
-        return None
-
-    if chosen := fitting(pytorch):
+    earlier = next((Cuda(**cuda) for host in hosts if partial and (cuda := host.receipt.get("cuda"))), None)
+    needs_nvcc = tree is not None or any(each.needs_nvcc(settings) for each in components)
+    search = _Search(hosts, earlier, tree, needs_nvcc)
+    wheel = "" if tree else pytorch
+    if chosen := search.fitting(wheel):
         return chosen
-    cause = f"Nothing fits.{''.join(obstacles)}"
-    releases = (
-        [each for each in version_choice.by_distance("pytorch", pytorch) if catalog_cuda.builds(each)]
-        if pytorch
-        else []
-    )
-    nearest = next(((release, cuda) for release in releases if (cuda := fitting(release))), None)
-    other = (
-        f"The nearest that fits is PyTorch {nearest[0]} for CUDA {nearest[1].build}. Or install"
-        if nearest
-        else "Install"
+    cause = "Nothing fits." + "".join(f"\n          {obstacle}" for obstacle in search.obstacles)
+    subject = (
+        TABLE.named("pytorch", tree.source.version if tree else wheel) if pytorch else TABLE.title(settings["mpi"])
     )
     raise Refusal(
-        f"{f'PyTorch {pytorch or compiled}' if pytorch or compiled else 'MPICH'} cannot be set up for these GPUs.",
+        f"{subject} cannot be set up for these GPUs.",
         cause,
-        f"{other} a CUDA toolkit that fits on {'every' if compiled else 'one'} host (rankzero_cuda_home names its "
-        f"folder), or upgrade the driver yourself. {_OR_CPU}",
+        f"{search.other_release(wheel)} a CUDA toolkit that fits on {'every' if tree else 'one'} host "
+        f"(rankzero_cuda_home names its folder), or upgrade the driver yourself. {_OR_CPU}",
         hosts[0].name,
     )
+
+
+class _Search:
+    """For a build of PyTorch's wheel and a toolkit that suit each other, the GPUs and the drivers."""
+
+    def __init__(
+        self, hosts: Sequence[PlannedHost], earlier: Cuda | None, tree: PytorchTree | None, needs_nvcc: bool
+    ) -> None:
+        self._hosts, self._earlier, self._tree, self._needs_nvcc = hosts, earlier, tree, needs_nvcc
+        self._architectures = _architectures(hosts, earlier.architectures if earlier else [])
+        on_each = [set(host.facts["cuda_toolkits"].values()) for host in hosts]
+        found = set.intersection(*on_each) if tree else set.union(*on_each)
+        self._toolkits = sorted(found, key=numbers, reverse=True)
+        if earlier and earlier.toolkit:
+            self._toolkits.insert(0, earlier.toolkit)
+        self.obstacles: list[str] = []
+
+    def fitting(self, pytorch: str) -> Cuda | None:
+        """`pytorch` is empty without a stock wheel."""
+        earlier_build = self._earlier and self._earlier.build
+        for build in sorted(_builds(pytorch), key=lambda build: build != earlier_build):
+            unfit = {each: self._toolkit_obstacle(each, build) for each in self._toolkits}
+            fit = [each for each in self._toolkits if not unfit[each]]
+            obstacle = _wheel_obstacle(build, self._hosts, self._architectures) if build else ""
+            if not obstacle and (fit or not self._needs_nvcc):
+                toolkit = build if build in fit and not self._earlier else next(iter(fit), "")
+                return Cuda(build, toolkit, self._architectures)
+            lacking = "the hosts have no CUDA toolkit in common" if self._tree else "no host has an nvcc"
+            obstacle = obstacle or some(unfit.values(), separator="; ") or lacking
+            self.obstacles.append(f"its build for CUDA {build}: {obstacle}" if build else obstacle)
+        return None
+
+    def other_release(self, pytorch: str) -> str:
+        """The start of the remedy."""
+        for release in version_choice.by_distance(TABLE, "pytorch", pytorch) if pytorch else ():
+            if catalog_cuda.builds(release) and (cuda := self.fitting(release)):
+                return f"The nearest that fits is PyTorch {release} for CUDA {cuda.build}. Or install"
+        return "Install"
+
+    def _toolkit_obstacle(self, version: str, build: str) -> str:
+        toolkit, first = catalog_cuda.toolkit(version), self._hosts[0]
+        if toolkit is None or (build and numbers(version)[0] != numbers(build)[0]):
+            return f"nvcc {version} is of another major version"
+        if unserved := [each for each in self._architectures if not toolkit.compiles_for(each)]:
+            return f"nvcc {version} cannot compile for architecture {some(unserved)}"
+        if self._tree:
+            target = Target(first.settings, first.facts["platform"], tree=self._tree)
+            compiled = python_choice.of_extensions(target, registry.chosen(first.settings))
+            if TABLE.broken({**compiled, "nvcc": version}):
+                return f"nvcc {version} is too new for its sources"
+        gcc = max((host.facts["platform"]["gcc"] for host in self._hosts), key=int)
+        if TABLE.broken({"nvcc": version, "gcc": gcc}):
+            return f"nvcc {version} does not accept GCC {gcc}"
+        return _driver_obstacle(version, self._hosts)
 
 
 def follow(hosts: Sequence[PlannedHost], locked: Mapping[str, Any] | None) -> Cuda | None:
@@ -109,11 +122,11 @@ def follow(hosts: Sequence[PlannedHost], locked: Mapping[str, Any] | None) -> Cu
     return cuda
 
 
-def _is_for_gpus(hosts: Sequence[PlannedHost], pytorch: str) -> bool:
+def _is_for_gpus(hosts: Sequence[PlannedHost], pytorch: str, is_asked_for: bool) -> bool:
     settings = hosts[0].settings
     if settings["accelerator"] != "auto":
-        return bool(settings["accelerator"] == "cuda")
-    if settings["slurm_gpus"] or settings["gpu_architectures"] or settings["mpich_cuda"]:
+        return settings["accelerator"] == "cuda"
+    if settings["slurm_gpus"] or settings["gpu_architectures"] or is_asked_for:
         return True
     if settings["launcher"] == "slurm" or pytorch.endswith("+cpu"):
         return False
@@ -163,23 +176,7 @@ def _wheel_obstacle(build: str, hosts: Sequence[PlannedHost], architectures: Seq
 
 
 def _driver_obstacle(cuda: str, hosts: Sequence[PlannedHost]) -> str:
-    needed = compatibility.needed("driver", {"cuda": cuda})
+    needed = TABLE.needed("driver", {"cuda": cuda})
     drivers = {host.name: gpu["driver"] for host in hosts for gpu in host.facts["gpus"]}
     behind = [f"{name} has {driver}" for name, driver in drivers.items() if not compatibility.admits(needed, driver)]
     return f"CUDA {cuda} needs driver {needed.lstrip('>=')}, and {some(behind, 3)}" if behind else ""
-
-
-def _toolkit_obstacle(
-    version: str, build: str, hosts: Sequence[PlannedHost], architectures: Sequence[str], compiled: str
-) -> str:
-    toolkit = catalog_cuda.toolkit(version)
-    if toolkit is None or (build and numbers(version)[0] != numbers(build)[0]):
-        return f"nvcc {version} is of another major version"
-    if unserved := [each for each in architectures if not toolkit.compiles_for(each)]:
-        return f"nvcc {version} cannot compile for architecture {some(unserved)}"
-    if compiled and compatibility.broken({"nvcc": version, "pytorch_mpi": compiled}):
-        return f"nvcc {version} is too new for its sources"
-    gcc = max((host.facts["platform"]["gcc"] for host in hosts), key=int)
-    if compatibility.broken({"nvcc": version, "gcc": gcc}):
-        return f"nvcc {version} does not accept GCC {gcc}"
-    return _driver_obstacle(version, hosts)

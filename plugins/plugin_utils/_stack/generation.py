@@ -4,12 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from ...module_utils._base import digests, formats
-from ...module_utils._build import mpi_runtime
+from ...module_utils._model.host_plan import GenerationPlan
 from ...module_utils._model.layout import GENERATION_CONTENTS, GENERATION_VARIABLE, MPI_PACKAGE
-from .._versions import catalog_protobuf
 from . import launchers
 from .shell_environment import HEADER, ShellEnvironment, network_script, sourcing
 from .stack import Stack
@@ -17,13 +15,14 @@ from .stack import Stack
 WITHOUT_MPI = "tools-without-mpi.sh"  # for other users, on a host where their own MPI stays
 
 
-def own_libraries(stack: Stack) -> dict[str, str]:
-    """Soname -> file: MPICH's and protobuf's own, never the UCX or libfabric that come with them."""
-    names = ("libmpi.so", "libmpi.so.12") if stack.mpi.is_linked_by_us else ()
-    found = dict.fromkeys(names, f"{stack.folders['mpi']}/lib/libmpi.so.12")
-    if "protobuf" in stack.folders:
-        sonames = catalog_protobuf.sonames(stack.versions["protobuf"])
-        found |= {soname: f"{stack.folders['protobuf']}/lib/{soname}" for soname in sonames}
+def libraries_of(stack: Stack) -> dict[str, str]:
+    """Soname -> file, of the libraries that programs ask for: never the UCX or libfabric that come with an MPI."""
+    found = {}
+    if stack.mpi.is_linked_by_us:
+        found = dict.fromkeys(("libmpi.so", stack.mpi.soname), f"{stack.folders['mpi']}/lib/{stack.mpi.soname}")
+    for component in stack.components:
+        for soname in component.sonames(stack.versions):
+            found[soname] = f"{stack.folders[component.name]}/lib/{soname}"
     return found
 
 
@@ -41,9 +40,9 @@ class Generation:
 
     @property
     def links(self) -> dict[str, str]:
-        libraries = own_libraries(self.stack)
-        # ldconfig would file libmpi.so under the soname libmpi.so.12 as well.
-        not_in_cache = {*self.not_in_cache, *(["libmpi.so"] if "libmpi.so.12" in self.not_in_cache else [])}
+        libraries, not_in_cache = libraries_of(self.stack), set(self.not_in_cache)
+        if self.stack.mpi.soname in not_in_cache:  # ldconfig would file libmpi.so under that soname as well
+            not_in_cache.add("libmpi.so")
         for_shells = {soname: file for soname, file in libraries.items() if soname not in self.not_in_shells}
         return {
             **{MPI_PACKAGE if name == "mpi" else name: folder for name, folder in self.stack.folders.items()},
@@ -56,10 +55,9 @@ class Generation:
     def path(self) -> str:
         return f"{self.stack.prefix}/generations/{digests.key([self.links, self._scripts('')])}"
 
-    def to_dict(self) -> dict[str, Any]:
-        """The options of the `generation` module."""
-        packages = [each.path for each in (*self.stack.packages, self.stack.environment) if each]
+    def to_plan(self) -> GenerationPlan:
         launcher = self.stack.folders["launcher"]
+        packages = [each.path for each in (*self.stack.packages, self.stack.environment) if each]
         contents = formats.dumps({"packages": [*packages, launcher], "versions": self.stack.versions})
         return {
             "path": self.path,
@@ -68,76 +66,98 @@ class Generation:
             "packages": {launcher: launchers.package_files()},
         }
 
-    def environment(self, path: str, for_jobs: bool) -> ShellEnvironment:
-        """Other users than the job user get the tools only: OPAL_PREFIX would break an Open MPI of their own."""
-        current = f"{self.stack.prefix}/current"
-        folders = {**self.stack.folders, **({"mpi": f"{current}/{MPI_PACKAGE}"} if self.mixed else {})}
-        mpi_home = f"{current if self.mixed else path}/mpi"  # with our scripts for the launchers
-        tools = [name for name in ("mpi", "protobuf") if name in folders]
+    def for_jobs(self, path: str) -> ShellEnvironment:
+        """The job user's. `path` is the generation's."""
+        stack, runtime = self.stack, self.stack.mpi_runtime(self._mpi_package)
+        compilers = [f"{stack.compiler_wrappers}/bin"] if stack.compiler_wrappers else []
+        if compilers and self.cuda_home:
+            compilers.append(f"{stack.compiler_wrappers}/cuda")
         # The user's own environment may have an mpicc or a protoc, so it comes after ours.
-        programs = [*tools, *(["python"] if for_jobs and "python" in folders else [])]
-        own = [f"{self.stack.own_python['path']}/bin"] if self.stack.own_python and "python" in programs else []
-        compilers = ("bin", "cuda") if self.cuda_home else ("bin",)
-        needs = (
-            mpi_runtime.of(self.stack.mpi.recipe, self.stack.mpi.options, folders["mpi"])
-            if for_jobs
-            else mpi_runtime.Runtime()
-        )
-        # Resolved paths, so that a running job stays with its generation. The launcher hands its variables to every
-        # rank, and a host of another platform has other keys: there, the entries under `current` apply.
-        lists: dict[str, Sequence[str]] = {
-            "PATH": [
-                *(f"{folders['toolchain']}/{name}" for name in compilers if for_jobs and "toolchain" in folders),
-                *dict.fromkeys([f"{mpi_home}/bin", *(f"{folders[name]}/bin" for name in tools)]),
-                *own,
-                *(f"{folders[name]}/bin" for name in programs if name not in tools),
-                *(f"{current}/{name}/bin" for name in programs if name != "mpi"),
-            ],
-            "LD_LIBRARY_PATH": [
-                *needs.library_folders,
-                *(f"{path}/lib", f"{current}/lib"),
-                *(self.host_libraries if for_jobs else ()),
-            ],
-            "PKG_CONFIG_PATH": [f"{folders[name]}/lib/pkgconfig" for name in tools],
-            "CMAKE_PREFIX_PATH": [folders[name] for name in tools],
+        pythons, fallbacks = [], self._fallback_programs
+        if "python" in stack.folders:
+            pythons = [f"{home}/bin" for home in (stack.target.user_env.get("path"), stack.folders["python"]) if home]
+            fallbacks.append(f"{self._current}/python/bin")
+        lists = {
+            "PATH": [*compilers, *self._programs(path), *pythons, *fallbacks],
+            "LD_LIBRARY_PATH": [*runtime.library_folders, f"{path}/lib", f"{self._current}/lib", *self.host_libraries],
+            **_for_builds([self._mpi_package], self._public_homes),
         }
-        lists |= self._for_protobuf_builds()
-        # mpi4py would look for an MPI in the user's environment first.
-        for_mpi4py = {"MPI4PY_LIBMPI": f"{folders['mpi']}/lib/{self.stack.mpi.soname}"} if own else {}
-        values = {"MPI_HOME": mpi_home, **for_mpi4py, **needs.variables}
-        values |= {launchers.CURRENT: current} if self.mixed else {}
-        values |= {"PYTHONNOUSERSITE": "1"} if own and self.stack.conda_env else {}
-        if not for_jobs:
-            return ShellEnvironment(lists, values)
+        values = {"MPI_HOME": self._mpi_home(path)}
+        if stack.target.user_env and pythons:  # mpi4py would look for an MPI there first
+            values["MPI4PY_LIBMPI"] = f"{self._mpi_package}/lib/{stack.mpi.soname}"
+        values |= runtime.variables
+        if self.mixed:
+            values[launchers.CURRENT] = self._current
+        if stack.target.settings["conda_env"]:
+            values["PYTHONNOUSERSITE"] = "1"
+        values[GENERATION_VARIABLE] = path
         defaults = {"SLURM_MPI_TYPE": self.pmi, "CUDA_HOME": self.cuda_home}
         if self.pmi:
-            defaults |= launchers.for_srun(self.stack.prefix)
-        return ShellEnvironment(
-            lists, {**values, GENERATION_VARIABLE: path}, {name: each for name, each in defaults.items() if each}
-        )
+            defaults |= launchers.for_srun(stack.prefix)
+        return ShellEnvironment(lists, values, {name: value for name, value in defaults.items() if value})
 
-    def _for_protobuf_builds(self) -> dict[str, Sequence[str]]:
-        home = self.stack.folders.get("protobuf")
-        return {"CPLUS_INCLUDE_PATH": [f"{home}/include"], "LIBRARY_PATH": [f"{home}/lib"]} if home else {}
+    def _for_everyone(self, path: str) -> ShellEnvironment:
+        """The tools alone: OPAL_PREFIX would break an Open MPI of another user's own."""
+        lists = {
+            "PATH": [*self._programs(path), *self._fallback_programs],
+            "LD_LIBRARY_PATH": [f"{path}/lib", f"{self._current}/lib"],
+            **_for_builds([self._mpi_package], self._public_homes),
+        }
+        values = {"MPI_HOME": self._mpi_home(path)}
+        if self.mixed:
+            values[launchers.CURRENT] = self._current
+        return ShellEnvironment(lists, values)
 
     def _without_mpi(self, path: str) -> ShellEnvironment:
-        if (home := self.stack.folders.get("protobuf")) is None:
+        if not (homes := self._public_homes):
             return ShellEnvironment()
-        lists = {
-            "PATH": [f"{home}/bin"],
-            "LD_LIBRARY_PATH": [f"{path}/lib-without-mpi"],
-            "PKG_CONFIG_PATH": [f"{home}/lib/pkgconfig"],
-            "CMAKE_PREFIX_PATH": [home],
-        }
-        return ShellEnvironment({**lists, **self._for_protobuf_builds()})
+        programs = [f"{home}/bin" for home in homes]
+        return ShellEnvironment(
+            {"PATH": programs, "LD_LIBRARY_PATH": [f"{path}/lib-without-mpi"], **_for_builds([], homes)}
+        )
+
+    @property
+    def _current(self) -> str:
+        return f"{self.stack.prefix}/current"
+
+    @property
+    def _mpi_package(self) -> str:
+        return f"{self._current}/{MPI_PACKAGE}" if self.mixed else self.stack.folders["mpi"]
+
+    def _mpi_home(self, path: str) -> str:
+        """The same, with our scripts for the launchers."""
+        return f"{self._current if self.mixed else path}/mpi"
+
+    @property
+    def _public_homes(self) -> list[str]:
+        return [self.stack.folders[each.name] for each in self.stack.components if each.is_for_everyone]
+
+    def _programs(self, path: str) -> list[str]:
+        """By resolved paths, so that a running job stays with its generation."""
+        return [f"{home}/bin" for home in (self._mpi_home(path), self._mpi_package, *self._public_homes)]
+
+    @property
+    def _fallback_programs(self) -> list[str]:
+        """A launcher hands its variables to every rank, and on a host of another platform only these exist."""
+        return [f"{self._current}/{each.name}/bin" for each in self.stack.components if each.is_for_everyone]
 
     def _scripts(self, path: str) -> Mapping[str, str]:
         """The network belongs to the cluster, and changes while a generation stays as it is."""
         prefix = self.stack.prefix
         network = sourcing(network_script(prefix, self.stack.mpi.flavour))
         return {
-            "env.sh": HEADER + self.environment(path, True).script(prefix) + network,
-            "tools.sh": HEADER + self.environment(path, False).script(prefix),
+            "env.sh": HEADER + self.for_jobs(path).script(prefix) + network,
+            "tools.sh": HEADER + self._for_everyone(path).script(prefix),
             WITHOUT_MPI: HEADER + self._without_mpi(path).script(prefix),
             **launchers.scripts(self.stack.mpi, prefix, self.stack.folders["mpi"], self.mixed),
         }
+
+
+def _for_builds(mpis: Sequence[str], libraries: Sequence[str]) -> dict[str, list[str]]:
+    """An MPI has mpicc to tell the compiler its folders."""
+    homes = [*mpis, *libraries]
+    found = {"PKG_CONFIG_PATH": [f"{home}/lib/pkgconfig" for home in homes], "CMAKE_PREFIX_PATH": homes}
+    if libraries:
+        found["CPLUS_INCLUDE_PATH"] = [f"{home}/include" for home in libraries]
+        found["LIBRARY_PATH"] = [f"{home}/lib" for home in libraries]
+    return found

@@ -10,8 +10,8 @@ import functools
 
 from ...module_utils._base import digests
 from ...module_utils._model.layout import MPI_PACKAGE
+from .._components.base import Mpi
 from .._sources import bundled_sources
-from .mpi_choice import Mpi
 from .shell_environment import HEADER
 
 CURRENT = "RANKZERO_CURRENT"  # the link to the generation; a trial has its own
@@ -39,13 +39,10 @@ def for_srun(prefix: str) -> dict[str, str]:
 def scripts(mpi: Mpi, prefix: str, home: str, mixed: bool) -> dict[str, str]:
     """By their names in the generation. With `mixed`, only the path through `current` is the same on all members."""
     home_code = f"os.environ.get({CURRENT!r}, '{prefix}/current') + '/{MPI_PACKAGE}'" if mixed else repr(home)
-    names = ["mpiexec", "mpirun"]
-    if mpi.recipe in ("mpich-wheel", "mpich-source"):
-        names.append("mpiexec.hydra")
     package_code = repr(package_path(prefix))
     return {
         f"mpi/bin/{name}": _script(package_code, "mpiexec", f"{mpi.family!r}, {home_code}, {name!r}, {mpi.soname!r}")
-        for name in names
+        for name in mpi.launchers
     }
 
 

@@ -6,6 +6,8 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from ...module_utils._model.receipt import ShellVariables
+
 HEADER = "# Written by rankzero.stack. Changes here are replaced.\n"
 _PUT_FIRST = """\
 # Puts $2 in front of the list in the variable $1, and drops any earlier generation from it.
@@ -32,6 +34,15 @@ class ShellEnvironment:
     lists: Mapping[str, Sequence[str]] = field(default_factory=dict)  # folders that go in front
     values: Mapping[str, str] = field(default_factory=dict)
     defaults: Mapping[str, str] = field(default_factory=dict)  # for variables that the user has not set
+
+    def to_receipt(self) -> ShellVariables:
+        lists = {name: list(items) for name, items in self.lists.items()}
+        return {"lists": lists, "values": dict(self.values), "defaults": dict(self.defaults)}
+
+    def flattened(self, path: str) -> dict[str, str]:
+        """For Ansible's `environment`, which cannot add to a variable. `path` is the rest of PATH."""
+        lists = {name: ":".join(items) for name, items in self.lists.items()}
+        return {**self.defaults, **self.values, **lists, "PATH": f"{lists['PATH']}:{path}"}
 
     def script(self, prefix: str) -> str:
         """For any POSIX shell, and zsh. Sourcing it twice changes nothing more."""

@@ -1,229 +1,221 @@
 """The packages that make up the stack on one platform, and their keys."""
 
-# pylint: disable=dangerous-default-value  # a Mapping is read-only, which mypy enforces
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 from ...module_utils._base import digests
 from ...module_utils._base.errors import Refusal
 from ...module_utils._build import mpi_runtime
 from ...module_utils._build.recipes.registry import RECIPES
+from ...module_utils._model.locks import LockedPlatform, WheelLock
 from ...module_utils._model.package import Package
+from ...module_utils._model.settings import Settings, by_name, overridden
 from ...module_utils._system import platforms
-from .._pip.wheels import Lock, Request
+from .._components import registry
+from .._components.base import Component
+from .._components.target import Blueprint, Target
+from .._pip.wheels import Request
 from .._settings.lockfile import REWRITE
-from .._settings.settings import Settings, wants_python
 from .._sources import bundled_sources
-from .._sources.pytorch_source import PytorchTree
-from .._versions import catalog, catalog_protobuf, compatibility, version_choice
+from .._versions import version_choice
 from .._versions.catalog import UNRESOLVED, Source
-from . import launchers, mpi_choice, python_choice
-from .cuda_choice import Cuda
-from .python_stack import PythonStack
+from .._versions.frameworks import FRAMEWORKS
+from . import launchers, python_choice, python_stack
 
-# These compile nothing, so hosts of different distributions share them.
-_REPACKED = ("mpich-wheel", "hpcx", "existing", "abseil-source")
+# Gives None in check mode while the wheels are not locked. What depends on them is then unresolved.
+LockOf = Callable[[Request], "WheelLock | None"]
+
+
+class Step(NamedTuple):
+    """Where in the roles a package is built and unpacked."""
+
+    role: str
+    name: str
 
 
 class Stack:
-    """`lock_of` gives None in check mode while the wheels are not locked; what depends on them is unresolved.
+    """With `locked`, the keys and the wheels are the lock file's, whatever this release would choose."""
 
-    With `locked`, a lock file's section, the keys and wheels are those, whatever this release would choose. With
-    `tree`, PyTorch is built from that.
-    """
-
-    def __init__(
-        self,
-        settings: Settings,
-        platform: Mapping[str, Any],
-        lock_of: Callable[[Request], Lock | None],
-        cuda: Cuda | None = None,
-        fabric: str = "none",
-        cmake: str = "",
-        instructions: Sequence[str] = (),
-        locked: Mapping[str, Any] = {},
-        tree: PytorchTree | None = None,
-    ) -> None:
-        settings = {**settings, **_pinned_settings(settings, locked)} if locked else settings
-        settings = {**settings, "pytorch_version": tree.source.version} if tree else settings
-        self._settings, self.platform, self.cuda, self._tree = settings, platform, cuda, tree
-        self.locked, self._instructions = locked, instructions
+    def __init__(self, target: Target, lock_of: LockOf, locked: LockedPlatform | None = None) -> None:
+        self.target = target = replace(target, settings=_settled(target, locked))
+        self.locked, self.prefix = locked, target.settings["prefix"]
+        self.components = _with_companions(target)
         self.pins: dict[str, str] = {}  # label -> the digest of its artifact
-        self.prefix: str = settings["prefix"]
-        self.own_python: Mapping[str, Any] = platform["own_python"]
-        self.conda_env: str = settings["conda_env"]
-        self.distribution = platforms.find(platform["release"], platform["arch"])
-        self.sources: dict[str, Source] = {}
-        self.libraries: list[Package] = []  # built from source alone
-        self.frameworks: list[Package] = []  # built in the Python environment, and added to it at once
-        self.programs: list[Package] = []  # built against the libraries and the Python environment
+        self.sources: dict[str, Source] = {}  # by label
+        self.steps: dict[str, Step] = {}  # by label
+        self.folders: dict[str, str] = {}  # the packages that a generation links to
         self.versions: dict[str, str] = {}
+        self.packages: list[Package] = []
+        self.frameworks: list[Package] = []  # those of them that go into the Python environment first
+        self.extensions: list[Package] = []  # and those that go into it last
         self.environment: Package | None = None
         self.request: Request | None = None
-        self.lock: Lock | None = None
-        given = self._given_versions(cmake)
-        self.python = (
-            python_choice.choose(settings, platform, self.distribution, given) if wants_python(settings) else None
-        )
-        self._chosen = self.python.versions if self.python else _require(given)
-        self.mpi = mpi = mpi_choice.choose(settings, platform, cuda, fabric)
-        self.folders = {"mpi": self._add_library(mpi.name, mpi.source, mpi.recipe, mpi.options).path}
-        if "protobuf" in settings["components"]:
-            self._add_protobuf()
-        if "toolchain" in settings["components"] or (tree and tree.host):
-            options = {name: settings[name] for name in ("linker", "ccache_size")}
-            self.folders["toolchain"] = self._add_library("toolchain", Source("", "", ""), options=options).path
-        proof = bundled_sources.describe("proof", "roles/verify/files/proof")
-        self.programs.append(self._package("proof", proof, {"mpi": self.folders["mpi"]}))
-        self.folders["proof"] = self.programs[-1].path
+        self.lock: WheelLock | None = None
+        self._homes: dict[str, str] = {}  # by the names in a blueprint's `uses`
+
+        self.python = python_choice.choose(target, self.components) if registry.wants_python(target.settings) else None
+        self._chosen = self.python.versions if self.python else _fitting(python_choice.given(target, self.components))
+        mpi_component = registry.MPIS[target.settings["mpi"]]
+        self.mpi = mpi_component.choose(target)
+        self.folders["mpi"] = self._homes["mpi"] = self._add_library(self.mpi.package, mpi_component.role).path
+        for component in self.components:
+            for blueprint in component.libraries(target):
+                package = self._add_library(blueprint, component.role)
+                if package.name == component.name:
+                    self.folders[package.name] = package.path
+        proof = Blueprint("proof", "proof", bundled_sources.describe("proof", "roles/verify/files/proof"), uses=["mpi"])
+        self.folders["proof"] = self._add(proof, "verify").path
         self.folders["launcher"] = launchers.package_path(self.prefix)
         if self.python:
             self._add_python(self.python, (lambda request: locked["wheels"]) if locked else lock_of)
-        self.versions = dict(locked.get("versions", self.versions))
-
-    @property
-    def packages(self) -> list[Package]:
-        return [*self.libraries, *self.frameworks, *self.programs]
-
-    @property
-    def extensions(self) -> list[Package]:
-        return [package for package in self.programs if "python" in package.uses]
+        if locked:
+            self.versions = dict(locked["versions"])
 
     @property
     def module_libraries(self) -> list[str]:
         """What a module's compiler built needs that compiler's libraries when it runs."""
-        return [folder for folder in self.platform["modules"].get("LD_LIBRARY_PATH", "").split(":") if folder]
+        return [folder for folder in self.target.platform["modules"].get("LD_LIBRARY_PATH", "").split(":") if folder]
+
+    def mpi_runtime(self, home: str) -> mpi_runtime.Runtime:
+        return mpi_runtime.of(self.mpi.package.recipe, self.mpi.package.options, home)
 
     @property
     def mpi_environment(self) -> dict[str, str]:
         """In which something that links the MPI can be loaded."""
-        return mpi_runtime.of(self.mpi.recipe, self.mpi.options, self.folders["mpi"]).environment(
-            *self.module_libraries
-        )
+        return self.mpi_runtime(self.folders["mpi"]).environment(*self.module_libraries)
+
+    @property
+    def compiler_wrappers(self) -> str:
+        """The package that stands in front of the compilers; empty if there is none."""
+        return next((self.folders[each.name] for each in self.components if each.wraps_compilers), "")
 
     @property
     def warnings(self) -> list[str]:
-        return list(compatibility.warnings(self._chosen))
+        return list(registry.TABLE.warnings(self._chosen))
 
     def needs(self, to_build: list[Package]) -> set[str]:
-        """What the distribution has to supply; see host/platforms.py."""
-        found = {
-            "compiler",
-            "system-python",
-            *(need for each in self.packages for need in RECIPES[each.recipe].runtime),
-        }
-        found |= {need for each in to_build for need in RECIPES[each.recipe].tools}
-        found |= {"ssh"} if self._settings["launcher"] == "ssh" else set()
-        found |= {self._settings["linker"]} - {"default"} if "toolchain" in self.folders else set()
-        found |= {"blas"} if self._tree and not self._settings["pytorch_system_libs"] else set()
-        found |= {"mxnet"} & self.versions.keys()
-        if self.own_python:
-            return found - {"python-headers"} if self.own_python["has_headers"] else found
-        return {*found, "python"} if self.python and self.python.source is None else found - {"python-headers"}
+        """What the distribution has to supply, by the names in platforms.py."""
+        found = {"compiler", "system-python"}
+        found.update(need for each in self.packages for need in RECIPES[each.recipe].runtime)
+        found.update(need for each in to_build for need in RECIPES[each.recipe].tools)
+        found.update(need for each in self.components for need in each.system_needs(self.target))
+        if self.target.settings["launcher"] == "ssh":
+            found.add("ssh")
+        if "mxnet" in self.versions:
+            found.add("mxnet")
+        if self._uses_distributions_python:
+            found.add("python")
+        if not self._needs_distributions_headers:
+            found.discard("python-headers")
+        return found
 
     @property
     def wishes(self) -> set[str]:
         """Not for the stack itself: DeepSpeed, Triton and torch.compile compile on every host while a job runs."""
-        is_distributions = self.python is not None and self.python.source is None and not self.own_python
-        lacks_headers = is_distributions or (self.own_python and not self.own_python["has_headers"])
-        found = {"python-headers"} if lacks_headers else set()
+        found = {"python-headers"} if self._needs_distributions_headers else set()
         if "pytorch" in self.versions:
             found.add("openssl")  # torch.compile takes a checksum with that program
         return found
 
     def package_names(self, needs: Collection[str]) -> list[str]:
-        return platforms.package_names(self.distribution, needs, self.python.series if self.python else "")
+        return platforms.package_names(self.target.distribution, needs, self.python.series if self.python else "")
 
-    def _given_versions(self, cmake: str) -> dict[str, str]:
-        """For the compatibility table: all that is settled before Python and the frameworks are chosen."""
-        components, platform = self._settings["components"], self.platform
-        found = {"gcc": platform["gcc"], "cmake": cmake, "mpi": platform["adopted"].get("standard", "")}
-        found |= {"cuda": self.cuda.build, "nvcc": self.cuda.toolkit} if self.cuda else {}
-        found |= {"horovod": catalog.HOROVOD.version} if "horovod" in components else {}
-        if self._tree:
-            found["pytorch_mpi"] = self._tree.source.version
-        elif "pytorch_mpi" in components:
-            found["torch_mpi"] = bundled_sources.torch_mpi_version()
-        if "protobuf" in components:
-            found["protobuf"] = catalog_protobuf.release(self._settings["protobuf_version"])
-        return {name: version for name, version in found.items() if version}
+    @property
+    def _uses_distributions_python(self) -> bool:
+        return self.python is not None and self.python.source is None and not self.target.user_env
 
-    def _add_library(
-        self,
-        name: str,
-        source: Source,
-        recipe: str = "",
-        options: Mapping[str, str] = {},
-        uses: Mapping[str, str] = {},
-    ) -> Package:
-        self.libraries.append(self._package(name, source, uses, recipe, options))
-        self.versions[name] = source.version
-        return self.libraries[-1]
+    @property
+    def _needs_distributions_headers(self) -> bool:
+        user_env = self.target.user_env
+        return not user_env["has_headers"] if user_env else self._uses_distributions_python
 
-    def _add_protobuf(self) -> None:
-        source = catalog_protobuf.source(self._settings["protobuf_version"], self._settings["protobuf_sha256"])
-        recipe = catalog_protobuf.recipe(source.version)
-        uses = {}
-        if catalog_protobuf.needs_abseil(source.version):
-            uses["abseil"] = self._add_library("abseil", catalog_protobuf.ABSEIL, "abseil-source").path
-        self.folders["protobuf"] = self._add_library("protobuf", source, recipe, uses=uses).path
-
-    def _add_python(self, python: python_choice.Python, lock_of: Callable[[Request], Lock | None]) -> None:
-        home = self._add_library("cpython", python.source).path if python.source else "/usr"
-        interpreter = self.own_python.get("interpreter", f"{home}/bin/python{python.series}")
-        for_pytorch = self._tree.requires if self._tree else ()
-        self.request = python_choice.request(self._settings, self.platform, python, self.cuda, for_pytorch)
+    def _add_python(self, python: python_choice.Python, lock_of: LockOf) -> None:
+        home = "/usr"
+        if python.source:
+            home = self._add_library(Blueprint("cpython", "cpython", python.source, step="cpython"), "python_env").path
+        self.request = python_choice.request(self.target, self.components, python)
         self.lock = lock_of(self.request)
-        made = PythonStack(
-            self._settings, self.platform, python, self.request, self.lock, self.cuda, self._instructions, self._tree
-        )
-        self.versions |= made.versions
-        if "nccl" in made.versions:
-            _require({name: made.versions[name] for name in ("horovod", "nccl") if name in made.versions})
-        self.environment, self.frameworks, extensions = made.packages(self._package, interpreter, self.folders)
+        first = python_stack.describe(self.target, python, home, self.request, self.lock)
+        self.versions |= python_stack.versions(first, self.components)
+        if "nccl" in self.versions:
+            _fitting({**python_choice.of_extensions(self.target, self.components), "nccl": self.versions["nccl"]})
+        for component in self.components:
+            self.frameworks += [self._add(each, component.role) for each in component.frameworks(first)]
+        then = python_stack.with_compiled(first, self.frameworks)
+        for component in self.components:
+            self.extensions += [self._add(each, component.role) for each in component.extensions(then)]
+        self.extensions += [self._add(each, "python_env") for each in python_stack.requirements(then)]
+        compiled = [*self.frameworks, *self.extensions]
+        inputs = [self.lock, first.options, self.prefix, [each.key for each in compiled]]
+        key = digests.key(inputs) if self.lock else UNRESOLVED
+        self.environment = Package("python", python.series, key, self.prefix, options=dict(first.options))
         self.folders["python"] = self.environment.path
-        self.programs += extensions
+        for package in compiled:
+            # Not part of its key: an extension depends on the frameworks, not on what else the environment holds.
+            package.uses["python"] = self.environment.path
 
-    def _package(
-        self,
-        name: str,
-        source: Source,
-        uses: Mapping[str, str],
-        recipe: str = "",
-        options: Mapping[str, str] = {},
-        beside: Mapping[str, str] = {},
-    ) -> Package:
-        recipe = recipe or name
-        modules = {} if recipe in _REPACKED else self.platform["modules"]
-        machine = [self.platform[part] for part in (("arch",) if recipe in _REPACKED else ("release", "arch", "gcc"))]
-        inputs = [recipe, RECIPES[recipe].revision, source.sha256, self.prefix, dict(uses), dict(options), machine]
-        is_open = UNRESOLVED in (source.sha256, *options.values())
-        key = UNRESOLVED if is_open else digests.key([*inputs, *filter(None, [modules])])
-        key = self._pinned(name, key) if self.locked else key
-        self.sources[f"{name}-{key}"] = source
-        environment = {**modules, **(self.mpi_environment if "mpi" in uses else {})}
-        parts = (dict(uses), dict(options), environment, {**beside, "gcc": self.platform["gcc"]})
-        return Package(name, source.version, key, self.prefix, recipe, source.sha256, *parts)
+    def _add_library(self, blueprint: Blueprint, role: str) -> Package:
+        self.versions[blueprint.name] = blueprint.source.version
+        return self._add(blueprint, role)
 
-    def _pinned(self, name: str, key: str) -> str:
-        if (pin := self.locked["artifacts"].get(name)) is None:
+    def _add(self, blueprint: Blueprint, role: str) -> Package:
+        platform, recipe, source = self.target.platform, RECIPES[blueprint.recipe], blueprint.source
+        uses, options = {name: self._homes[name] for name in blueprint.uses}, dict(blueprint.options)
+        machine = [platform["release"], platform["arch"], platform["gcc"]] if recipe.compiles else [platform["arch"]]
+        modules = platform["modules"] if recipe.compiles else {}
+        inputs = [blueprint.recipe, recipe.revision, source.sha256, self.prefix, uses, options, machine]
+        if modules:
+            inputs.append(modules)
+        key = UNRESOLVED if UNRESOLVED in (source.sha256, *options.values()) else digests.key(inputs)
+        package = Package(
+            name=blueprint.name,
+            version=source.version,
+            key=self._pinned(blueprint.name, key, self.locked) if self.locked else key,
+            prefix=self.prefix,
+            recipe=blueprint.recipe,
+            source=source.sha256,
+            uses=uses,
+            options=options,
+            environment={**modules, **self.mpi_environment} if "mpi" in uses else dict(modules),
+            built_with={**blueprint.built_with, "gcc": platform["gcc"]},
+        )
+        self.packages.append(package)
+        self.sources[package.label], self.steps[package.label] = source, Step(role, blueprint.step or role)
+        self._homes[package.name] = package.path
+        return package
+
+    def _pinned(self, name: str, key: str, locked: LockedPlatform) -> str:
+        if (pin := locked["artifacts"].get(name)) is None:
             raise Refusal(f"The lock file has no {name}.", "This run would add it to the stack.", REWRITE)
-        if name == "proof" and pin["key"] != key:  # it has to fit this release's judge, and no job uses it
+        # No job uses the proof's programs, and their output has to be what this release expects.
+        if name == "proof" and pin["key"] != key:
             return key
         self.pins[f"{name}-{pin['key']}"] = pin["sha256"]
-        return str(pin["key"])
+        return pin["key"]
 
 
-def _pinned_settings(settings: Settings, locked: Mapping[str, Any]) -> Settings:
-    """Where the variables leave a version open, a later release might choose another."""
-    is_own = settings["python_env"] or settings["conda_env"]
-    names = () if is_own else ("python", "pytorch", "tensorflow", "mxnet", "torchvision")
-    found = {f"{name}_version": locked["versions"].get(name, "").partition("+")[0] for name in names}
-    found["hpcx_sha256"] = locked["artifacts"].get("hpcx", {}).get("source", {}).get("sha256", "")
-    return {name: settings[name] or value for name, value in found.items()}
+def _with_companions(target: Target) -> list[Component[Any]]:
+    chosen = registry.chosen(target.settings)
+    names = {name for each in chosen for name in each.brings_along(target)} - {each.name for each in chosen}
+    return [*chosen, *(registry.COMPONENTS[name] for name in sorted(names))]
 
 
-def _require(versions: Mapping[str, str]) -> dict[str, str]:
-    return version_choice.choose({name: [version] for name, version in versions.items()})
+def _settled(target: Target, locked: LockedPlatform | None) -> Settings:
+    """Where the variables leave a version open, the lock file or PyTorch's tree has decided it."""
+    settings, found = target.settings, {}
+    if locked:
+        if not (settings["python_env"] or settings["conda_env"]):
+            for name in ("python", *FRAMEWORKS):
+                found[f"{name}_version"] = locked["versions"].get(name, "").partition("+")[0]
+        for component in registry.chosen(settings):
+            found |= component.from_lock(locked)
+    settings = overridden(settings, {name: by_name(settings)[name] or value for name, value in found.items()})
+    return {**settings, "pytorch_version": target.tree.source.version} if target.tree else settings
+
+
+def _fitting(versions: Mapping[str, str]) -> dict[str, str]:
+    """The same versions, or a Refusal."""
+    return version_choice.choose(registry.TABLE, {name: [version] for name, version in versions.items()})

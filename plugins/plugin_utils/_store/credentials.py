@@ -11,15 +11,20 @@ from urllib.parse import unquote, urlsplit
 
 from ...module_utils._base import addresses
 
-# The variables that may hold one, by short name. Each credential serves only the variable that has it.
-VARIABLES = ("hpcx_source", "mirror", "python_requirements", "pytorch_index_url", "pytorch_source", "store_url")
 Lookup = Callable[[str], Iterable[str]]  # a variable's short name -> its addresses, as they were typed
 _lookups: list[Lookup] = []
+_variables: set[str] = set()  # that may hold one. Each credential serves only the variable that has it.
 
 
-def learn(lookup: Lookup) -> None:
+def learn(lookup: Lookup, variables: Iterable[str]) -> None:
     """It is asked only when an address is opened. What was learnt earlier comes first."""
     _lookups.append(lookup)
+    _variables.update(variables)
+
+
+def source_variables() -> list[str]:
+    """Those that say where a component's source is."""
+    return sorted(name for name in _variables if name.endswith("_source"))
 
 
 def forget() -> None:
@@ -52,7 +57,7 @@ def login(address: str, variable: str) -> tuple[str, str] | None:
 
 def hidden(output: str) -> str:
     """What another program or a server said, fit to be shown."""
-    return addresses.hidden(output, *_typed(VARIABLES))
+    return addresses.hidden(output, *_typed(sorted(_variables)))
 
 
 def _typed(variables: Iterable[str]) -> list[str]:

@@ -17,7 +17,7 @@ from ansible.module_utils.parsing.convert_bool import boolean
 from ...module_utils._base import addresses
 from ...module_utils._base.paths import nearest, within
 from .._store import checkouts
-from .._versions import catalog, decimals
+from .._versions import catalog
 
 Reader = Callable[[Any], Any]
 _SYSTEM_FOLDERS = ("/bin", "/boot", "/dev", "/etc", "/lib", "/lib64", "/proc", "/run", "/sbin", "/sys", "/tmp")
@@ -45,32 +45,34 @@ def matching(pattern: str, example: str) -> Reader:
     return read
 
 
-def choice(*offered: str) -> Reader:
-    def read(value: Any) -> str:
+class Choice:
+    def __init__(self, *offered: str) -> None:
+        self.offered = offered
+
+    def __call__(self, value: Any) -> str:
         word = text(value).lower().replace("-", "_")
-        if found := {word, word.replace("_", "")} & set(offered):
+        if found := {word, word.replace("_", "")} & set(self.offered):
             return found.pop()
-        close = difflib.get_close_matches(word, offered, 1)
+        close = difflib.get_close_matches(word, self.offered, 1)
         suggestion = f"Did you mean {close[0]}? " if close else ""
-        raise Unfit(f"{word!r} is unknown.", f"{suggestion}Use {' or '.join(offered)}.")
-
-    return read
+        raise Unfit(f"{word!r} is unknown.", f"{suggestion}Use {' or '.join(self.offered)}.")
 
 
-def each(read_item: Reader, separators: str = ",") -> Reader:
+class Each:
     """A list, or what `-e name=a,b` and `-e name=[a,b]` deliver: one string."""
 
-    def read(value: Any) -> list[Any]:
+    def __init__(self, read_item: Reader, separators: str = ",") -> None:
+        self.read_item, self._separators = read_item, separators
+
+    def __call__(self, value: Any) -> list[Any]:
         if isinstance(value, str) and value.strip().startswith("["):
             try:
                 value = yaml.safe_load(value)
             except yaml.YAMLError:
                 raise Unfit("It starts like a list, but is none.", "Write it as a,b with no spaces.") from None
         elif not isinstance(value, list):
-            value = [item for item in re.split(f"[{separators}]", text(value)) if item.strip()]
-        return sorted({read_item(item) for item in value})
-
-    return read
+            value = [item for item in re.split(f"[{self._separators}]", text(value)) if item.strip()]
+        return sorted({self.read_item(item) for item in value})
 
 
 def true_or_false(value: Any) -> bool:
@@ -84,10 +86,12 @@ def count(value: Any) -> int:
     return int(matching(r"[1-9]\d{0,5}", "a whole number above 0")(value))
 
 
-def version(name: str) -> Reader:
+def version(series: str) -> Reader:
+    """YAML and INI read the version 3.10 as the number 3.1. The pattern `series` tells which it can have been."""
+
     def read(value: Any) -> str:
         if isinstance(value, float):
-            value, *others = decimals.meanings(name, value)
+            value, *others = [each for each in (f"{value}", f"{value}0") if re.fullmatch(series, each)] or [str(value)]
             if others:  # quotes would not help: an INI host line loses them before its value is read
                 cause = f"Ansible read it as a number, so it may have been {value} or {others[0]}."
                 raise Unfit(cause, f"Write it with a v in front: v{value} or v{others[0]}.")
@@ -144,14 +148,8 @@ def host_folder(value: Any) -> str:
     return "/" + posixpath.normpath(str(plain(value))).lstrip("/")
 
 
-def system_prefix(value: Any) -> str:
-    if (path := host_folder(value)) not in ("/usr", "/usr/local"):
-        raise Unfit("Compilers look only in /usr and /usr/local by themselves.", "Use one of them, or unset it.")
-    return path
-
-
 def url(typed: str) -> str:
-    """With its credential, which `settings.given` takes out."""
+    """With its credential, which `explicit.read` takes out."""
     is_local = typed.removeprefix(checkouts.GIT).startswith("file://")
     if not is_local and (addresses.found(typed) != [typed] or addresses.is_garbled(typed)):
         raise Unfit(
@@ -210,6 +208,25 @@ def variables(value: Any) -> dict[str, str]:
 
 def folder(value: Any) -> str:
     return os.path.abspath(os.path.expanduser(text(value)))
+
+
+def task_file(value: Any) -> str:
+    """Checked now: Ansible would read it only when the switch is due."""
+    path = folder(value)
+    try:
+        with open(path, "rb") as file:
+            tasks = yaml.compose(file, yaml.SafeLoader)
+    except OSError as error:
+        remedy = "Give its absolute path, such as {{ playbook_dir }}/drain.yml."
+        raise Unfit(f"{path} cannot be read on the controller: {error.strerror}.", remedy) from None
+    except yaml.YAMLError as error:
+        raise Unfit(f"It is no YAML: {' '.join(str(error).split())}.", "Correct that line.") from None
+    is_playbook = tasks and any(
+        key.value == "hosts" for each in tasks.value if isinstance(each, yaml.MappingNode) for key, __ in each.value
+    )
+    if not isinstance(tasks, yaml.SequenceNode) or is_playbook:
+        raise Unfit("It is no list of tasks.", "Write it as you would a file for include_tasks.")
+    return path
 
 
 def location(value: Any) -> str:

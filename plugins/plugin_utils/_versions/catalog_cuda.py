@@ -21,6 +21,26 @@ _BUILDS = {
 
 
 @dataclass(frozen=True)
+class Cuda:
+    build: str  # the CUDA version of PyTorch's wheel; empty without a stock wheel
+    toolkit: str  # nvcc's; empty if none fits, and nothing is known to need one
+    architectures: list[str]
+
+    @property
+    def major(self) -> str:
+        return (self.build or self.toolkit).partition(".")[0]
+
+    @property
+    def nccl_wheel(self) -> str:
+        return f"nvidia_nccl_cu{self.major}"
+
+    @property
+    def options(self) -> dict[str, str]:
+        """For a package that nvcc compiles."""
+        return {"cuda": self.toolkit, "gpu_architectures": " ".join(self.architectures)}
+
+
+@dataclass(frozen=True)
 class Toolkit:
     oldest_gpu: str
     newest_gpu: str

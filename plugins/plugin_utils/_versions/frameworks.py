@@ -1,6 +1,5 @@
 """The versions of the frameworks: those that the user's own environment holds, else those that were asked for."""
 
-# pylint: disable=dangerous-default-value  # a Mapping is read-only, which mypy enforces
 from __future__ import annotations
 
 from collections.abc import Mapping
@@ -8,60 +7,55 @@ from typing import Any
 
 from ...module_utils._base import titles
 from ...module_utils._base.errors import Refusal
-from .._settings.settings import Settings
-from . import catalog, compatibility
+from ...module_utils._model.facts import UserEnv
+from ...module_utils._model.settings import Settings, by_name
+from . import compatibility
 from .pep440 import Version
 
-# A name of the compatibility table -> the distributions that bring it, as wheels spell them.
-DISTRIBUTIONS = {
-    "pytorch": ("torch",),
-    "tensorflow": ("tensorflow", "tensorflow_cpu"),
-    **{name: (name,) for name in ("mxnet", "torchvision", "horovod", "torch_mpi", "numpy", "mpi4py")},
-}
-_DEFAULTS = {"pytorch": "2.13.0", "tensorflow": "2.22.0", "mxnet": "1.9.1"}
+DEFAULTS = {"pytorch": "2.13.0", "tensorflow": "2.22.0", "mxnet": "1.9.1"}
+FRAMEWORKS = tuple(DEFAULTS)
+_OTHER_NAMES = {"pytorch": ("torch",), "tensorflow": ("tensorflow", "tensorflow_cpu")}
+
+
+def distributions(name: str) -> tuple[str, ...]:
+    """For a name of the compatibility table, the distributions that bring it, as wheels spell them."""
+    return _OTHER_NAMES.get(name, (name,))
 
 
 def find(packages: Mapping[str, Mapping[str, Any]], name: str) -> Mapping[str, Any]:
-    return next((packages[each] for each in DISTRIBUTIONS[name] if each in packages), {})
+    return next((packages[each] for each in distributions(name) if each in packages), {})
 
 
-def present_version(own: Mapping[str, Any], name: str) -> str:
-    return str(find(own.get("packages", {}), name).get("version", ""))
+def present_version(user_env: UserEnv, name: str) -> str:
+    return str(find(user_env.get("packages", {}), name).get("version", ""))
 
 
-def wanted_versions(settings: Settings, own: Mapping[str, Any]) -> dict[str, str]:
-    """`own` describes rankzero_python_env, and is empty without one."""
-    found = {name: _version(name, settings, own) or _DEFAULTS[name] for name in settings["frameworks"]}
-    if "torchvision" in settings["components"]:
-        matching = catalog.torchvision_for(Version(found["pytorch"]).base_version)
-        found["torchvision"] = _version("torchvision", settings, own) or matching
-    return found
+def wanted_versions(settings: Settings, user_env: UserEnv) -> dict[str, str]:
+    return {
+        name: settled_version(name, by_name(settings)[f"{name}_version"], user_env) or DEFAULTS[name]
+        for name in settings["frameworks"]
+    }
 
 
-def builds_pytorch(settings: Settings, own: Mapping[str, Any] = {}) -> bool:
-    """On request, and for a release that the extension does not serve, unless the user's environment has that."""
-    if "pytorch_mpi" not in settings["components"]:
-        return False
-    asked = {"torch_mpi": "0", "pytorch": settings["pytorch_version"] or _DEFAULTS["pytorch"]}
-    is_too_old = bool(compatibility.broken(asked)) and not present_version(own, "pytorch")
-    return settings["pytorch_mpi_method"] == "source" or is_too_old
-
-
-def pytorch_build(settings: Settings, own: Mapping[str, Any]) -> str:
+def pytorch_build(settings: Settings, user_env: UserEnv) -> str:
     """Such as 2.13.0, or 2.13.0+cu126 or +cpu where the build is settled; empty for a stack without PyTorch."""
-    version = wanted_versions(settings, own).get("pytorch", "")
-    if not (version and present_version(own, "pytorch")):
+    version = wanted_versions(settings, user_env).get("pytorch", "")
+    if not (version and present_version(user_env, "pytorch")):
         return version
-    return f"{Version(version).base_version}+{'cu' + own['cuda'].replace('.', '') if own['cuda'] else 'cpu'}"
+    variant = f"cu{user_env['cuda'].replace('.', '')}" if user_env["cuda"] else "cpu"
+    return f"{Version(version).base_version}+{variant}"
 
 
-def _version(name: str, settings: Settings, own: Mapping[str, Any]) -> str:
-    asked, plus, variant = str(settings[f"{name}_version"]).partition("+")
-    present = present_version(own, name)
+def settled_version(name: str, typed: str, user_env: UserEnv) -> str:
+    """The one in the user's environment, else the one in the variable. Empty if neither has one."""
+    asked, plus, variant = typed.partition("+")
+    present = present_version(user_env, name)
     if present and asked and not compatibility.admits(f"=={asked}.*", present):
         raise Refusal(
-            f"rankzero_{name}_version is {asked}, but {own['path']} has {titles.named(name, present)}.",
+            f"rankzero_{name}_version is {asked}, but {user_env['path']} has {titles.named(name, present)}.",
             "Your environment's packages are never upgraded or replaced.",
             "Unset the variable, or install that version there yourself.",
         )
-    return present or f"{asked}{'.0' * (asked.count('.') == 1)}{plus}{variant}"
+    if asked.count(".") == 1:
+        asked += ".0"
+    return present or f"{asked}{plus}{variant}"

@@ -6,19 +6,12 @@ from __future__ import annotations
 import itertools
 from collections.abc import Collection, Mapping, Sequence
 
-from ...module_utils._base import titles
 from ...module_utils._base.errors import Refusal
-from . import compatibility
-from .compatibility import RELEASES, Rule
+from .compatibility import Rule, Table
 from .pep440 import Version
 
 Candidates = Mapping[str, Sequence[str]]  # for each name, the preferred version first
 _ABSENT = "absent"
-# What a user can do without, and how.
-_DISPENSABLE = {
-    "torch_mpi": "take pytorch_mpi out of rankzero_components",
-    "mxnet": "take mxnet out of rankzero_frameworks",
-}
 _ELSEWHERE = {
     "numpy": "ask for numpy=={} in rankzero_python_requirements",
     "mpi4py": "ask for mpi4py=={} in rankzero_python_requirements",
@@ -28,30 +21,32 @@ _ELSEWHERE = {
 }
 
 
-def choose(candidates: Candidates, present: Collection[str] = ()) -> dict[str, str]:
+def choose(table: Table, candidates: Candidates, present: Collection[str] = ()) -> dict[str, str]:
     """`present` names what the user's own environment holds: whether that has wheels is beside the point."""
-    rules = [rule for rule in compatibility.RULES if not (rule.subject in present and rule.other == "python")]
+    rules = [rule for rule in table.rules if not (rule.subject in present and rule.other == "python")]
     if (found := _solve(candidates, rules)) is not None:
         return found
-    nearest, changed = _nearest(candidates, rules)
+    nearest, changed = _nearest(table, candidates, rules)
     # With all else as in the nearest set, the rules that are still broken are the ones to blame.
     wished = {**nearest, **{name: candidates[name][0] for name in changed}} or _preferred(candidates)
     broken = [rule for rule in rules if rule.is_broken(wished)]
-    certain = [rule for rule in broken if not any(candidates.get(name, ())[1:] for name in (rule.subject, rule.other))]
-    cause = " ".join(rule.explain(wished) for rule in certain or broken)
+    open_choices = {name for name, versions in candidates.items() if len(versions) > 1}
+    certain = [rule for rule in broken if open_choices.isdisjoint((rule.subject, rule.other))]
+    cause = " ".join(table.explain(rule, wished) for rule in certain or broken)
     if not changed:
         raise Refusal("These versions cannot work together.", cause, "Choose ones that meet this.")
-    whole = ", ".join(titles.named(*each) for each in nearest.items() if each[0] in RELEASES)
-    steps = " and ".join(_how(name, nearest.get(name, _ABSENT), name in present) for name in changed)
+    whole = ", ".join(table.named(*each) for each in nearest.items() if each[0] in table.releases)
+    steps = " and ".join(_how(table, name, nearest.get(name, _ABSENT), name in present) for name in changed)
     raise Refusal("These versions cannot work together.", cause, f"The nearest set that can is {whole}: {steps}.")
 
 
-def by_distance(name: str, version: str) -> list[str]:
+def by_distance(table: Table, name: str, version: str) -> list[str]:
     """The known releases, nearest first; of two that are as near, the newer."""
-    releases = RELEASES.get(name, ())
+    releases = table.releases.get(name, ())
     series = [Version(each).release[:2] for each in releases]
-    own = Version(version).release[:2] if releases else ()
-    place = sum(each < own for each in series) - 0.5 * (own not in series)
+    wanted = Version(version).release[:2] if releases else ()
+    older = sum(each < wanted for each in series)
+    place = older if wanted in series else older - 0.5  # an unknown series lies between two known ones
     return [releases[index] for index in sorted(range(len(releases)), key=lambda index: (abs(index - place), -index))]
 
 
@@ -73,12 +68,11 @@ def _solve(candidates: Candidates, rules: Sequence[Rule], chosen: Mapping[str, s
     return None
 
 
-def _nearest(candidates: Candidates, rules: Sequence[Rule]) -> tuple[dict[str, str], Sequence[str]]:
+def _nearest(table: Table, candidates: Candidates, rules: Sequence[Rule]) -> tuple[dict[str, str], Sequence[str]]:
     """With as few names changed as can be. Dropping one comes last, then the distance decides."""
-    others = {
-        name: by_distance(name, version) + [_ABSENT] * (name in _DISPENSABLE)
-        for name, version in _preferred(candidates).items()
-    }
+    others = {name: by_distance(table, name, version) for name, version in _preferred(candidates).items()}
+    for name in others.keys() & table.ways_to_drop.keys():
+        others[name].append(_ABSENT)
     changeable = [name for name in others if others[name]]
     for count in (1, 2, 3):
         sets = [
@@ -101,9 +95,9 @@ def _widened(candidates: Candidates, others: Candidates, names: Sequence[str]) -
     }
 
 
-def _how(name: str, version: str, is_present: bool) -> str:
+def _how(table: Table, name: str, version: str, is_present: bool) -> str:
     if version == _ABSENT:
-        return _DISPENSABLE[name]
+        return table.ways_to_drop[name]
     if is_present:
-        return f"install {titles.named(name, version)} in your environment yourself"
+        return f"install {table.named(name, version)} in your environment yourself"
     return _ELSEWHERE[name].format(version) if name in _ELSEWHERE else f'set rankzero_{name}_version to "{version}"'

@@ -1,4 +1,6 @@
 ---
+# `make reference` writes the options of the role's own variables. They are raw to Ansible because the collection reads
+# them itself, as people type them.
 argument_specs:
   main:
     short_description: Says which MPI and protobuf win on each host, and what is wrong
@@ -15,9 +17,8 @@ argument_specs:
         default: /opt/rankzero
       rankzero_report:
         type: raw
-        description: >-
-          The report's JSON file on the controller; the page goes beside it. By default, a new one in the store's
-          folder reports.
+        description: The report's JSON file on the controller; the page goes beside it. By default, a new one
+          in the store's folder reports.
     examples: |
       - name: Examine the hosts
         hosts: mpi_cluster

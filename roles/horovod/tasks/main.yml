@@ -1,7 +1,16 @@
 ---
+# Adjacent roles make one run, with one plan and one switch. The pipeline includes install.yml.
 - name: Add Horovod to the stack
+  rankzero.stack.join_roles:
+    role: horovod
+  any_errors_fatal: true
+  register: __horovod_joined
+  tags: always
+
+- name: Plan, install and switch, if this is the last of the adjacent roles
   ansible.builtin.include_role:
     name: rankzero.stack.pipeline
   vars:
-    pipeline_adding: [horovod]
-    pipeline_purge: false
+    pipeline_roles: "{{ __horovod_joined.roles }}"
+  when: __horovod_joined.is_last
+  tags: always

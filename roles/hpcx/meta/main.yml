@@ -8,3 +8,5 @@ galaxy_info:
     - name: Debian
       versions: [bookworm, trixie]
 dependencies: []
+# Its tasks have to run each time that a play lists it, since the roles before it may be waiting for them.
+allow_duplicates: true

@@ -1,4 +1,3 @@
 ---
-# The component roles set these two. The defaults of the rankzero_ variables are in meta/argument_specs.yml.
-pipeline_adding:
-pipeline_purge: true
+# The component roles set this. No rankzero_ variable has a default here, since receipts tell set from unset.
+pipeline_roles: []

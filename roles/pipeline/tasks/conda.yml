@@ -1,8 +1,8 @@
 ---
 - name: Make the job user
   rankzero.stack.prepare:
-    own: "{{ __pipeline_own }}"
-  when: __pipeline_own.ground.new_account | length > 0
+    plan: "{{ __pipeline_host_plan }}"
+  when: __pipeline_host_plan.prerequisites.new_account | length > 0
 
 - name: Make the conda environment
   rankzero.stack.conda_env:

@@ -1,83 +1,77 @@
 ---
-# It is registered under the verify role's name, since that role's checks end the run.
-- name: Check the variables, the connection and sudo # noqa: var-naming[no-role-prefix]
-  rankzero.stack.settings:
-    remember: "{{ pipeline_adding is not none or ansible_run_tags | list == ['proof'] }}"
-    follow_lock: true
-  become: true
+# The steps depend on each other, so all have the tag always. The first task works out which of them the tags choose.
+- name: Read the variables, and check the connection
+  rankzero.stack.access:
+    purpose: site
   any_errors_fatal: true
-  register: __verify_access
+  register: __pipeline_access
   tags: always
 
-- name: Give a new host the cluster's job user
-  ansible.builtin.include_tasks: newcomer.yml
-  when: __verify_access.is_newcomer
+- name: Resolve the settings, and check sudo
+  rankzero.stack.settings:
+    purpose: site
+    access: "{{ __pipeline_access }}"
+  become: true
+  any_errors_fatal: true
+  register: __pipeline_resolved
+  when: __pipeline_steps.any
+  tags: always
 
 - name: Work as root if need be, and stop everywhere if one host fails
-  become: "{{ __verify_access.become }}"
+  become: "{{ __pipeline_resolved.become | default(false) }}"
   any_errors_fatal: true
+  when: __pipeline_steps.any
+  tags: always
   block:
-    - name: Check the security groups and zones of EC2 instances # noqa: run-once[task]
-      rankzero.stack.ec2_check:
-        port_range: "{{ __pipeline_settings.port_range }}"
-      become: false
-      run_once: true
-      when: "'aws_ec2' in groups"
+    - name: Inspect and plan
+      when: __pipeline_steps.plan
+      tags: plan
+      block:
+        - name: Check the security groups and zones of EC2 instances # noqa: run-once[task]
+          rankzero.stack.ec2_check:
+            port_range: "{{ __pipeline_settings.port_range }}"
+          become: false
+          run_once: true
+          when: "'aws_ec2' in groups"
 
-    - name: Inspect
-      ansible.builtin.import_tasks: inspect.yml
+        - name: Inspect
+          ansible.builtin.import_tasks: inspect.yml
 
-    - name: Pick up after a run that was cut short
-      ansible.builtin.include_tasks: resume.yml
-      when:
-        - __pipeline_host.facts.interrupted
-        - not ansible_check_mode
-        - __pipeline_settings.conflicts != 'report'
+        - name: Pick up after a run that was cut short
+          ansible.builtin.include_tasks: resume.yml
+          when: __pipeline_host.facts.interrupted and __pipeline_may_change
 
-    - name: Plan
-      ansible.builtin.import_tasks: plan.yml
+        - name: Plan
+          ansible.builtin.import_tasks: plan.yml
 
-    - name: Make the conda environment, and plan with what it holds
-      ansible.builtin.include_tasks: conda.yml
-      when: __pipeline_plan.conda_envs | length > 0 and not ansible_check_mode
-
-    - name: Build and install the stack beside what the host has
-      ansible.builtin.include_tasks: realise.yml
-      when: __pipeline_plan.has_work
-
-    - name: Find out what the switch would change, and whether the host can make it
-      rankzero.stack.activate:
-        own: "{{ __pipeline_own }}"
-        members: "{{ __pipeline_plan.members }}"
-        public_keys: "{{ __pipeline_public_keys }}"
-        run: "{{ __pipeline_plan.run }}"
-        state: "{{ 'confirmed' if __pipeline_settings.switch else 'tried' }}"
-      register: __pipeline_rehearsal
-      when: not __pipeline_plan.report_only
-
-    - name: Switch everywhere if any host would change # noqa: run-once[task]
-      ansible.builtin.set_fact:
-        __pipeline_switches: >-
-          {{ ansible_play_batch | map('extract', hostvars, '__pipeline_rehearsal')
-             | map(attribute='would_change', default=false) is any }}
-      run_once: true
-
-    - name: Verify and prove what is in place
+    # Imported as a role, so that --list-tasks shows its steps and one `end_role` can pass over all of them.
+    - name: Build and install the stack beside what the hosts have
       ansible.builtin.import_role:
-        name: rankzero.stack.verify
-        tasks_from: checks.yml
-      vars:
-        verify_stage: site
-      when: __pipeline_acts and not __pipeline_switches | default(false)
+        name: rankzero.stack.pipeline
+        tasks_from: install.yml
+
+    - name: Rehearse the switch
+      ansible.builtin.import_tasks: rehearse.yml
 
     - name: Prove first, then switch as one
-      ansible.builtin.include_tasks: switch.yml
-      when: __pipeline_switches
+      ansible.builtin.import_role:
+        name: rankzero.stack.pipeline
+        tasks_from: switch.yml
+      vars:
+        __pipeline_checks: "{{ __pipeline_steps.verify }}"
+
+    - name: With nothing to switch, check and prove what is in place
+      ansible.builtin.import_role:
+        name: rankzero.stack.verify
+        tasks_from: unchanged.yml
+      vars:
+        __verify_is_due: "{{ __pipeline_steps.verify and not (__pipeline_only_looks or __pipeline_switches) }}"
+        __verify_settings: "{{ __pipeline_settings }}"
+        __verify_stage: "{{ 'unchanged' if __pipeline_steps.plan else 'verify' }}"
   always:
     - name: Sum up, and write the report # noqa: run-once[task]
       rankzero.stack.report:
         playbook: site
         settings: "{{ __pipeline_settings }}"
       run_once: true
-      when: __pipeline_acts
-      tags: always
+      when: not __pipeline_only_looks and (__pipeline_steps.switch or __pipeline_steps.verify)

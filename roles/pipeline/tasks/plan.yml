@@ -1,9 +1,8 @@
 ---
-- name: Plan # noqa: run-once[task]
+- name: Plan for the whole fleet # noqa: run-once[task]
   rankzero.stack.plan:
-    given: "{{ ansible_play_batch | map('extract', hostvars, ['__verify_access', 'given']) }}"
+    settings: "{{ ansible_play_batch | map('extract', hostvars, ['__pipeline_resolved', 'settings']) }}"
     facts: "{{ ansible_play_batch | map('extract', hostvars, ['__pipeline_host', 'facts']) }}"
-    adding: "{{ pipeline_adding }}"
-    purge: "{{ pipeline_purge }}"
+    steps: "{{ __pipeline_steps }}"
   run_once: true
   register: __pipeline_plan

@@ -1,7 +1,16 @@
 ---
+# Adjacent roles make one run, with one plan and one switch. The pipeline includes install.yml.
 - name: Add the Python environment to the stack
+  rankzero.stack.join_roles:
+    role: python_env
+  any_errors_fatal: true
+  register: __python_env_joined
+  tags: always
+
+- name: Plan, install and switch, if this is the last of the adjacent roles
   ansible.builtin.include_role:
     name: rankzero.stack.pipeline
   vars:
-    pipeline_adding: [python_env]
-    pipeline_purge: false
+    pipeline_roles: "{{ __python_env_joined.roles }}"
+  when: __python_env_joined.is_last
+  tags: always

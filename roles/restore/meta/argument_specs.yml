@@ -1,4 +1,6 @@
 ---
+# `make reference` writes the options of the role's own variables. They are raw to Ansible because the collection reads
+# them itself, as people type them.
 argument_specs:
   main:
     short_description: Put a host back as it was before the stack came

@@ -1,14 +1,20 @@
 ---
-- name: Check the variables, the connection and sudo
-  rankzero.stack.settings:
-    alone: true
-  become: true
+- name: Read the variables, and check the connection
+  rankzero.stack.access:
+    purpose: undo
   register: __restore_access
+
+- name: Resolve the settings, and check sudo
+  rankzero.stack.settings:
+    purpose: undo
+    access: "{{ __restore_access }}"
+  become: true
+  register: __restore_resolved
 
 - name: Undo the stack's steps in the journal
   rankzero.stack.restore:
-    prefix: "{{ __restore_access.given.prefix | default('') }}"
-  become: "{{ __restore_access.become }}"
+    prefix: "{{ __restore_access.explicit.prefix | default('') }}"
+  become: "{{ __restore_resolved.become }}"
   register: __restore_result
 
 - name: Say what was undone

@@ -26,7 +26,7 @@ def facts(number, **overrides):
         "cmake": "",
         "conda_env": {},
         "editable": {},
-        "own_python_owner": "ann",
+        "user_env_owner": "ann",
         "instructions": ["avx", "avx2"],
         "has_key": False,
         "public_key": "",

@@ -70,7 +70,7 @@ def test_a_version_newer_than_the_table_gets_a_warning_and_a_try(make):
     assert make(facts(1), **HOROVOD)["cautions"] == []
     made = make(facts(1, platform={**DEBIAN, "gcc": "16"}), **HOROVOD, pytorch_version="2.40.0")
     assert [text.partition(" is newer than")[0] for text in made["cautions"]] == ["GCC 16", "PyTorch 2.40.0"]
-    assert made["hosts"]["node1"]["programs"]["build"][-1]["beside"] == {"pytorch": "2.40.0", "gcc": "16"}
+    assert made["hosts"]["node1"]["programs"]["build"][-1]["built_with"] == {"pytorch": "2.40.0", "gcc": "16"}
 
 
 def test_a_python_is_found_that_suits_numpy_too(make):

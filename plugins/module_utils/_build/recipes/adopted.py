@@ -1,6 +1,7 @@
 """HPC-X and existing MPIs, behind the same bin, include and lib as an MPI that we install ourselves."""
 
 from __future__ import annotations
+from ..recipe import FOR_EXTENSIONS, Recipe
 
 import re
 import shlex
@@ -92,3 +93,9 @@ def _wrap(context: BuildContext, present: Path, installed: str) -> None:
 
 def _word(text: str) -> str:
     return '"$home"'.join(shlex.quote(part) if part else "" for part in text.split(_HOME))
+
+
+RECIPES = {
+    "hpcx": Recipe(hpc_x, revision=2, build_megabytes=4000, installed_megabytes=2000, runtime=('numa',), compiles=False),
+    "existing": Recipe(existing, revision=3, compiles=False),
+}

@@ -1,6 +1,7 @@
 """CPython, for a host whose distribution has no version that fits."""
 
 from __future__ import annotations
+from ..recipe import FOR_EXTENSIONS, Recipe
 
 import shutil
 
@@ -14,3 +15,8 @@ def build(context: BuildContext) -> None:
         shutil.rmtree(tests)
     # A missing library draws only a note from CPython's build.
     context.run(context.stage / "bin/python3", "-c", "import bz2, ctypes, lzma, readline, sqlite3, ssl, zlib")
+
+
+RECIPES = {
+    "cpython": Recipe(build, revision=1, build_megabytes=700, installed_megabytes=200, tools=("make",), runtime=('python-libraries',)),
+}

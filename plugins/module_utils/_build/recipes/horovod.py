@@ -1,6 +1,7 @@
 """Horovod 0.28.1 for MPI and the stack's frameworks, with NCCL where the stack is for GPUs."""
 
 from __future__ import annotations
+from ..recipe import FOR_EXTENSIONS, Recipe
 
 import re
 from pathlib import Path
@@ -21,7 +22,7 @@ _WITHOUT_CUDA = (
 
 def build(context: BuildContext) -> None:
     package = context.package
-    versions = {"horovod": package.version, **package.beside}
+    versions = {"horovod": package.version, **package.built_with}
     edits = edits_for(FIXES, versions)
     edits.append(
         SourceEdit("CMakeLists.txt", 'set_build_arch_flags("${ARCH_FLAGS}")', f"add_compile_options({_cpu_flags(context)})")
@@ -53,3 +54,8 @@ def cxx_standard(torch: list[Path]) -> int:
 def _cpu_flags(context: BuildContext) -> str:
     """Those of the platform that the artifact is for; left alone, Horovod would ask the builder's CPU."""
     return " ".join(f"-m{feature}" for feature in context.package.options["cpu"].split())
+
+
+RECIPES = {
+    "horovod": Recipe(build, revision=3, build_megabytes=300, installed_megabytes=10, tools=(*FOR_EXTENSIONS, "cmake")),
+}

@@ -1,6 +1,7 @@
 """MPICH, laid out as upstream installs it: bin/mpicc, bin/mpiexec, lib/libmpi.so and lib/libmpi.so.12."""
 
 from __future__ import annotations
+from ..recipe import FOR_EXTENSIONS, Recipe
 
 import os
 import platform
@@ -82,3 +83,10 @@ def from_distribution(context: BuildContext) -> None:
     # ldconfig files a link under its target's soname, so libmpi.so.12 has to be a library that needs the real one.
     stub = ["-shared", "-x", "c", os.devnull, "-Wl,-soname,libmpi.so.12,--no-as-needed", "-l:libmpich.so.12"]
     context.run("gcc", *stub, "-o", context.stage / "lib/libmpi.so.12")
+
+
+RECIPES = {
+    "mpich-wheel": Recipe(from_wheel, revision=1, build_megabytes=100, installed_megabytes=50, tools=("patchelf",), compiles=False),
+    "mpich-distribution": Recipe(from_distribution, revision=1, runtime=('mpich',)),
+    "mpich-source": Recipe(from_source, revision=1, build_megabytes=2000, installed_megabytes=150, tools=("make","patchelf","perl")),
+}

@@ -1,6 +1,7 @@
 """The programs that the proof runs on every host."""
 
 from __future__ import annotations
+from ..recipe import FOR_EXTENSIONS, Recipe
 
 import shutil
 
@@ -15,3 +16,8 @@ def build(context: BuildContext) -> None:
         context.run("mpicc", "-O2", source / f"{name}.c", *reporter, "-o", context.stage / name)
         context.check_mpi(context.stage / name)
     shutil.copy(source / "ranks.py", context.stage)
+
+
+RECIPES = {
+    "proof": Recipe(build, revision=2),
+}

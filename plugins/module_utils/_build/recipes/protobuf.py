@@ -1,6 +1,7 @@
 """protobuf: shared libraries, static ones from the same position-independent objects, and protoc."""
 
 from __future__ import annotations
+from ..recipe import FOR_EXTENSIONS, Recipe
 
 import shutil
 
@@ -87,3 +88,10 @@ def _prove(context: BuildContext) -> None:
     context.run("g++", "-o", "shared", "main.o", *generated, context.stage / "lib/libprotobuf.so", *others, env=staged)
     for program in ("./static", "./shared"):
         context.run(program, env=staged)
+
+
+RECIPES = {
+    "protobuf": Recipe(with_cmake, revision=1, build_megabytes=500, installed_megabytes=80, tools=("make","cmake","patchelf"), runtime=('zlib',)),
+    "protobuf-autotools": Recipe(with_autotools, revision=1, build_megabytes=300, installed_megabytes=40, tools=("make","patchelf"), runtime=('zlib',)),
+    "abseil-source": Recipe(abseil_source, revision=1, build_megabytes=40, installed_megabytes=15, compiles=False),
+}

@@ -1,6 +1,7 @@
 """PyTorch with its own MPI backend: a wheel, or an editable wheel that points to the job user's tree."""
 
 from __future__ import annotations
+from ..recipe import FOR_EXTENSIONS, Recipe
 
 import json
 import os
@@ -104,3 +105,10 @@ def _mkl(context: BuildContext, folder: Path) -> Mapping[str, str]:
         for file in home.glob(pattern):
             link(folder / file.relative_to(home), file)
     return {"BLAS": "MKL", "INTEL_MKL_DIR": str(folder), "CMAKE_LIBRARY_PATH": f"{folder}/lib"}
+
+
+RECIPES = {
+    "pytorch": Recipe(wheel, revision=1, build_megabytes=10000, installed_megabytes=1500, tools=FOR_EXTENSIONS, runtime=('numa',)),
+    "pytorch-cuda": Recipe(wheel, revision=1, build_megabytes=30000, installed_megabytes=5000, tools=FOR_EXTENSIONS, runtime=('numa',)),
+    "pytorch-editable": Recipe(editable, revision=1, tools=FOR_EXTENSIONS, runtime=('numa',)),
+}

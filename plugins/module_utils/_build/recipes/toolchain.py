@@ -1,6 +1,7 @@
 """For the user's own builds: compilers that go through ccache, and a faster linker."""
 
 from __future__ import annotations
+from ..recipe import FOR_EXTENSIONS, Recipe
 
 import shlex
 import shutil
@@ -54,3 +55,8 @@ def _find(context: BuildContext, program: str) -> str:
     if found is None:
         raise BuildError(f"{program}: command not found")
     return found
+
+
+RECIPES = {
+    "toolchain": Recipe(build, revision=2, runtime=('ccache',)),
+}

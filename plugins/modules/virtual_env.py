@@ -1,0 +1,67 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+from __future__ import annotations
+
+DOCUMENTATION = """
+module: virtual_env
+short_description: Make the stack's Python environment (internal)
+description:
+  - Installs wheels that the action sent from the store, offline, at the final path.
+  - Used by the collection's roles. Its options and results are no public interface.
+author: The Rankzero authors (!UNKNOWN)
+options:
+  step:
+    description: What to do. V(look_for_wheels) changes nothing.
+    type: str
+    required: true
+    choices: [look_for_wheels, install_wheels, add_frameworks, add_extensions_and_seal]
+  environment:
+    description: The environment, as the plan describes it.
+    type: dict
+    required: true
+  wheels:
+    description: The files on the host, and their checksums.
+    type: dict
+    default: {}
+"""
+
+EXAMPLES = """
+- name: Run the role that calls it
+  ansible.builtin.include_role:
+    name: rankzero.stack.pipeline
+"""
+
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._base.errors import answer
+from ..module_utils._model.host_plan import EnvironmentPlan
+from ..module_utils._prefix import venv
+
+
+def run(step: str, environment: EnvironmentPlan, wheels: dict[str, str]) -> dict[str, Any]:
+    made = venv.VirtualEnv(environment["path"], environment["user"] or None)
+    if step == "look_for_wheels":
+        return {"changed": False, "has_wheels": made.awaits_extensions()}
+    if step == "install_wheels":
+        made.create(environment["interpreter"], wheels, environment["user_sites"])
+        return {"changed": True}
+    if step == "add_frameworks":
+        made.add_pytorch(environment["frameworks"], environment["variables"])
+        return {"changed": True}
+    return {"changed": made.finish(environment["extensions"], environment["imports"], environment["variables"])}
+
+
+def main() -> None:
+    steps = ["look_for_wheels", "install_wheels", "add_frameworks", "add_extensions_and_seal"]
+    options = {
+        "step": {"type": "str", "required": True, "choices": steps},
+        "environment": {"type": "dict", "required": True},
+        "wheels": {"type": "dict", "default": {}},
+    }
+    answer(AnsibleModule(options), run)
+
+
+if __name__ == "__main__":
+    main()

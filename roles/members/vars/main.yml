@@ -1,0 +1,2 @@
+---
+__members_purpose: "{{ 'rollback' if members_roll_back else 'members' }}"
