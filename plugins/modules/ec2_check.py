@@ -5,7 +5,7 @@ DOCUMENTATION = """
 module: ec2_check
 short_description: Warn of security groups and zones that would stop MPI (internal)
 description:
-  - Looks at the hosts of C(mpi_cluster) that came from the inventory plugin C(amazon.aws.aws_ec2), if there are two.
+  - Looks at the hosts of the cluster that came from the inventory plugin C(amazon.aws.aws_ec2), if there are two.
   - Only warns, also when it cannot read the security groups. It changes nothing.
   - Used by the collection's roles. Its options and results are no public interface.
 author: The Rankzero authors (!UNKNOWN)

@@ -100,7 +100,7 @@ def _check_files(active: ReceiptToProve, by_content: bool) -> None:
     hostfile, wanted = Path(prefix, "hostfile"), hostfiles.text(active["members"], active["mpi"]["family"])
     has_one = active["settings"]["launcher"] == "ssh" and active["hosts"] and not active["is_trial"]
     if has_one and not (hostfile.is_file() and hostfile.read_bytes() == wanted.encode()):
-        remedy = "Set mpi_cluster and rankzero_slots in the inventory, and run rankzero.stack.site."
+        remedy = "Set the hosts and rankzero_slots in the inventory, and run rankzero.stack.site."
         raise Refusal(f"{hostfile} does not list the cluster's members.", "It was edited or removed.", remedy)
 
 

@@ -113,7 +113,7 @@ class Action(ActionBase):
         return list(plain(self.variables["ansible_play_hosts_all"]))
 
     def unreachable(self, error: AnsibleConnectionFailure) -> Refusal:
-        remedy = "Bring it back, correct its address or user, or take it out of mpi_cluster."
+        remedy = "Bring it back, correct its address or user, or take it out of the inventory's group."
         return Refusal("It is unreachable.", one_line(str(error)), remedy, self.host)
 
     def say(self, *lines: str) -> None:

@@ -29,7 +29,7 @@ def members(fleet: Sequence[PlannedHost], group: Sequence[str]) -> list[Member]:
     found = [known[name] for name in dict.fromkeys((*group, *known)) if name in known]
     if settings["launcher"] == "slurm" and len(found) > 1:
         cause = "With Slurm, the login node alone is the inventory; srun reaches the others."
-        raise Refusal("mpi_cluster has more than one host.", cause, "List only the login node.", found[1]["name"])
+        raise Refusal("The group has more than one host.", cause, "List only the login node.", found[1]["name"])
     addresses = Counter(each["address"] for each in found)
     for each in found:
         name, address = each["name"], each["address"]

@@ -12,6 +12,7 @@ from .existing_mpi import ExistingMpi
 from .horovod import Horovod
 from .hpcx import Hpcx
 from .mpich import Mpich
+from .openmpi import OpenMpi
 from .protobuf import Protobuf
 from .python_env import PythonEnv
 from .pytorch_mpi import PytorchMpi
@@ -19,7 +20,7 @@ from .toolchain import Toolchain
 from .torchvision import Torchvision
 
 # The first is the default.
-MPIS: Mapping[str, MpiComponent[Any]] = {each.name: each for each in (Mpich(), Hpcx(), ExistingMpi())}
+MPIS: Mapping[str, MpiComponent[Any]] = {each.name: each for each in (Mpich(), OpenMpi(), Hpcx(), ExistingMpi())}
 # A Python environment's key has its extensions in this order.
 COMPONENTS: Mapping[str, Component[Any]] = {
     each.name: each for each in (Protobuf(), PythonEnv(), Horovod(), PytorchMpi(), Torchvision(), Toolchain())

@@ -41,7 +41,7 @@ def odd_ones(hosts: Mapping[str, Examination]) -> dict[str, Finding]:
             ERROR if host in errors else WARNING,
             "It differs from the rest of the fleet.",
             "; ".join(_sentence(name, contrast, places) for (name, contrast), places in found.items()) + ".",
-            "Run rankzero.stack.site on the whole fleet, or take this host out of mpi_cluster.",
+            "Run rankzero.stack.site on the whole fleet, or take this host out of the inventory's group.",
         )
         for host, found in differences.items()
     }

@@ -19,7 +19,7 @@ def check_nobody_dropped(present: Sequence[str], expected: Sequence[str]) -> Non
         raise Refusal(
             "It failed or was unreachable earlier in this play.",
             "Going on would make a smaller cluster than the inventory asks for.",
-            "Bring it back, take it out of mpi_cluster, or leave it out on purpose with --limit.",
+            "Bring it back, take it out of the inventory's group, or leave it out on purpose with --limit.",
             ", ".join(dropped),
         )
 
@@ -41,7 +41,7 @@ def absent(fleet: Sequence[PlannedHost], group: Sequence[str]) -> list[str]:
 
 def check_alone(fleet: Sequence[PlannedHost], group: Sequence[str]) -> None:
     if others := sorted({*group, *(host.name for host in fleet)} - {fleet[0].name}):
-        cause = f"The tree is on one host, and every rank needs the same PyTorch. mpi_cluster also has {some(others)}."
+        cause = f"The tree is on one host, and every rank needs the same PyTorch. The group also has {some(others)}."
         remedy = "Use an inventory with that host alone. For the fleet, name the tree in rankzero_pytorch_source."
         raise Refusal("A cluster cannot have an editable PyTorch.", cause, remedy, fleet[0].name)
 
@@ -59,7 +59,7 @@ def check_shared(fleet: Sequence[PlannedHost], names: Sequence[str]) -> None:
             cause = (
                 f"It is {by_name(host.settings)[name]!r} here, and {by_name(first.settings)[name]!r} on {first.name}."
             )
-            remedy = "Set it once, for the whole of mpi_cluster."
+            remedy = "Set it once, for the whole group."
             raise Refusal(f"rankzero_{name} differs between hosts.", cause, remedy, host.name)
 
 
@@ -70,10 +70,10 @@ def check_alike(fleet: Sequence[PlannedHost]) -> None:
         for name in host.facts["missing_folders"]:
             cause = f"{by_name(host.settings)[name]} is no folder here."
             raise Refusal(f"rankzero_{name} leads nowhere.", cause, "Install it there, or correct the path.", host.name)
-        its, theirs = (each.facts["platform"]["adopted"] for each in (host, first))
-        if any(its.get(part) != theirs.get(part) for part in ("family", "version")):
-            cause = f"It has {its.get('version', 'none')}, and {first.name} has {theirs.get('version', 'none')}."
-            remedy = "Install the same release on every host, or let the stack bring its its."
+        ours, theirs = (each.facts["platform"]["adopted"] for each in (host, first))
+        if any(ours.get(part) != theirs.get(part) for part in ("family", "version")):
+            cause = f"It has {ours.get('version', 'none')}, and {first.name} has {theirs.get('version', 'none')}."
+            remedy = "Install the same release on every host, or let the stack bring its own."
             raise Refusal("The MPI to adopt differs between hosts.", cause, remedy, host.name)
         for name in host.settings["frameworks"]:
             here, there = (frameworks.present_version(each.user_env, name) for each in (host, first))

@@ -139,7 +139,7 @@ def _is_for_gpus(hosts: Sequence[PlannedHost], pytorch: str, is_asked_for: bool)
             some(broken),
         )
     if without and len(without) < len(hosts):
-        remedy = f"Take it out of mpi_cluster. {_OR_CPU}"
+        remedy = f"Take it out of the inventory's group. {_OR_CPU}"
         raise Refusal("It has no GPU.", "Other hosts do.", remedy, some(host.name for host in without))
     return not without
 

@@ -42,6 +42,7 @@ class Stack:
     def __init__(self, target: Target, lock_of: LockOf, locked: LockedPlatform | None = None) -> None:
         self.target = target = replace(target, settings=_settled(target, locked))
         self.locked, self.prefix = locked, target.settings["prefix"]
+        self.distribution = target.distribution  # which refuses a platform that is not known
         self.components = _with_companions(target)
         self.pins: dict[str, str] = {}  # label -> the digest of its artifact
         self.sources: dict[str, Source] = {}  # by label
@@ -121,7 +122,7 @@ class Stack:
         return found
 
     def package_names(self, needs: Collection[str]) -> list[str]:
-        return platforms.package_names(self.target.distribution, needs, self.python.series if self.python else "")
+        return platforms.package_names(self.distribution, needs, self.python.series if self.python else "")
 
     @property
     def _uses_distributions_python(self) -> bool:

@@ -18,7 +18,7 @@ argument_specs:
         type: raw
         description:
           - The MPI. With existing, it is the one in rankzero_mpi_prefix.
-          - Takes a word, from mpich, hpcx, existing.
+          - Takes a word, from mpich, openmpi, hpcx, existing.
         default: mpich
       rankzero_mpi_prefix:
         type: raw

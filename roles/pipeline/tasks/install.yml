@@ -32,6 +32,12 @@
         tasks_from: install.yml
       when: "'mpich' in __pipeline_plan.roles"
 
+    - name: Install Open MPI
+      ansible.builtin.include_role:
+        name: rankzero.stack.openmpi
+        tasks_from: install.yml
+      when: "'openmpi' in __pipeline_plan.roles"
+
     - name: Install HPC-X
       ansible.builtin.include_role:
         name: rankzero.stack.hpcx

@@ -2,8 +2,13 @@
 
 import json
 
+from plugins.module_utils._model.planned_host import PlannedHost
 from plugins.module_utils._scan.model import Scan
 from plugins.plugin_utils._cluster import activation
+from plugins.plugin_utils._components.target import Target
+from plugins.plugin_utils._plan import plan
+from plugins.plugin_utils._settings import resolution
+from plugins.plugin_utils._stack.stack import Stack
 
 DEBIAN = {
     "release": "debian 12",
@@ -16,7 +21,6 @@ DEBIAN = {
     "own_python": {},
 }
 PLACES = ("prefix", "builds", "quarantine", "system", "transfers")
-STAGES = ("libraries", "frameworks", "programs")
 ANN = {"name": "ann", "uid": 1000, "home": "/home/ann", "shell": "bash", "profile": ".profile"}
 
 
@@ -48,6 +52,8 @@ def facts(number, **overrides):
         "account": ANN,
         "home_identity": f"home{number}",
         "as_root": True,
+        "has_sudo": False,
+        "trusted_hosts": [],
         "highest_memlock": "unlimited",
         "interface": "eth0",
         "address": f"10.0.0.{number}",
@@ -67,8 +73,26 @@ def facts(number, **overrides):
     }
 
 
-def built(made, stage="libraries"):
-    return {name: [each["name"] for each in own[stage]["build"]] for name, own in made["hosts"].items()}
+def planned_hosts(*found, **given):
+    """node1, node2, ... with these facts, as site sees them."""
+    return [PlannedHost(f"node{number}", resolution.for_site(given), each) for number, each in enumerate(found, 1)]
+
+
+def plan_for(hosts, group=None, purges=True):
+    return plan.make(hosts, plan.Run(group or [host.name for host in hosts], purges, may_fetch=False, say=print))
+
+
+def stack_for(given, lock, platform=DEBIAN, **more):
+    return Stack(Target(resolution.for_site(given), platform, **more), lambda request: lock)
+
+
+def packages(made, verb, host="node1"):
+    """`verb` is to_build or to_unpack."""
+    return [each for step in made["hosts"][host]["work"][verb].values() for each in step]
+
+
+def built(made):
+    return {host: [each["name"] for each in packages(made, "to_build", host)] for host in made["hosts"]}
 
 
 def contents(made, host="node1"):
@@ -82,8 +106,7 @@ def after(made, host="node1"):
 
 
 def package(made, name, host="node1"):
-    own = made["hosts"][host]
-    return next(each for stage in STAGES for each in own[stage]["install"] if each["name"] == name)
+    return next(each for each in packages(made, "to_unpack", host) if each["name"] == name)
 
 
 def own_python(number=1, python="3.11", cuda="", **versions):

@@ -7,7 +7,7 @@ import pytest
 
 from plugins.module_utils._base.errors import Refusal
 from plugins.plugin_utils._stack.shell_environment import ShellEnvironment
-from tests.unit.plan.hosts import ANN, built, contents, facts
+from tests.unit.plan.hosts import ANN, built, contents, facts, packages
 from tests.unit.plan.test_mpi import HPCX
 
 
@@ -17,7 +17,7 @@ def lacking(number, taken=(), home_owner=None, **more):
 
 
 def uids(made):
-    return [own["ground"]["new_account"].get("uid") for own in made["hosts"].values()]
+    return [host_plan["prerequisites"]["new_account"].get("uid") for host_plan in made["hosts"].values()]
 
 
 def paths(made, host="node1"):
@@ -52,7 +52,11 @@ def test_an_existing_user_is_never_renumbered(make):
 
 def test_a_shared_home_is_made_once(make):
     made = make(lacking(1, home_identity="nfs"), lacking(2, home_identity="nfs"), lacking(3))
-    assert [own["ground"]["new_account"]["makes_home"] for own in made["hosts"].values()] == [True, False, True]
+    assert [host_plan["prerequisites"]["new_account"]["makes_home"] for host_plan in made["hosts"].values()] == [
+        True,
+        False,
+        True,
+    ]
 
 
 def test_a_limit_that_cannot_hold_is_refused_only_where_it_matters(make):
@@ -78,8 +82,11 @@ def test_what_is_touched_outside_the_prefix(make, given, outside):
 
 
 def test_without_root_build_tools_come_as_wheels_and_a_compiler_has_to_be_there(make):
-    own = make(facts(1, missing_packages=["ccache", "cmake", "patchelf"]), activation="module")["hosts"]["node1"]
-    assert ([each["file"].partition("-")[0] for each in own["sources"]][-2:], own["ground"]["packages"]) == (
+    host_plan = make(facts(1, missing_packages=["ccache", "cmake", "patchelf"]), activation="module")["hosts"]["node1"]
+    assert (
+        [each["file"].partition("-")[0] for each in host_plan["work"]["sources"]][-2:],
+        host_plan["prerequisites"]["packages"],
+    ) == (
         ["cmake", "patchelf"],
         [],
     )
@@ -88,14 +95,14 @@ def test_without_root_build_tools_come_as_wheels_and_a_compiler_has_to_be_there(
 
 
 def test_a_shared_prefix_keeps_its_writer(make):
-    def sharer(number):
+    def peer(number):
         return facts(
             number, prefix_identity="nfs", receipt={"folders": {}, "settings": {}, "hosts": ["node2", "node1"]}
         )
 
-    made = make(sharer(1), sharer(2), facts(3))
-    assert built(made) == {"node1": [], "node2": ["mpich", "protobuf"], "node3": []}
-    assert [bool(own["libraries"]["install"]) for own in made["hosts"].values()] == [False, True, True]
+    made = make(peer(1), peer(2), facts(3))
+    assert built(made) == {"node1": [], "node2": ["mpich", "protobuf", "proof"], "node3": []}
+    assert [bool(packages(made, "to_unpack", host)) for host in made["hosts"]] == [False, True, True]
     assert not any(path.startswith("/opt/rankzero") for path in paths(made))
 
 

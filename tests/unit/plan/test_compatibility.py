@@ -6,9 +6,9 @@ import re
 import pytest
 
 from plugins.module_utils._base.errors import Refusal
-from plugins.plugin_utils._versions import catalog_protobuf, compatibility, version_choice
-from plugins.plugin_utils._versions.compatibility import RELEASES
-from tests.unit.plan.hosts import DEBIAN, facts, own_python
+from plugins.plugin_utils._components.registry import TABLE
+from plugins.plugin_utils._versions import version_choice
+from tests.unit.plan.hosts import DEBIAN, facts, own_python, packages
 
 HOROVOD = {"components": ["horovod"]}
 
@@ -53,16 +53,18 @@ def test_whatever_is_proposed_is_accepted():
     refused = 0
     for __ in range(150):
         names = ["python", *seeded.sample(["pytorch", "tensorflow", "mxnet", "gcc"], 3)]
-        wanted = {name: [seeded.choice(RELEASES[name])] for name in names} | {"numpy": RELEASES["numpy"][::-1]}
+        wanted = {name: [seeded.choice(TABLE.releases[name])] for name in names} | {
+            "numpy": TABLE.releases["numpy"][::-1]
+        }
         try:
-            chosen = version_choice.choose(wanted)
+            chosen = version_choice.choose(TABLE, wanted)
         except Refusal as refusal:
             refused += 1
             assert refusal.cause
             proposed = re.findall(r"(\w+) ([\d.]*\d)", refusal.remedy.partition(":")[0])
             chosen = {name.lower(): version for name, version in proposed}
             assert "python" in chosen
-        assert compatibility.broken(chosen) == []
+        assert TABLE.broken(chosen) == []
     assert 30 < refused < 140
 
 
@@ -70,7 +72,7 @@ def test_a_version_newer_than_the_table_gets_a_warning_and_a_try(make):
     assert make(facts(1), **HOROVOD)["cautions"] == []
     made = make(facts(1, platform={**DEBIAN, "gcc": "16"}), **HOROVOD, pytorch_version="2.40.0")
     assert [text.partition(" is newer than")[0] for text in made["cautions"]] == ["GCC 16", "PyTorch 2.40.0"]
-    assert made["hosts"]["node1"]["programs"]["build"][-1]["built_with"] == {"pytorch": "2.40.0", "gcc": "16"}
+    assert packages(made, "to_build")[-1]["built_with"] == {"pytorch": "2.40.0", "gcc": "16"}
 
 
 def test_a_python_is_found_that_suits_numpy_too(make):
@@ -79,13 +81,13 @@ def test_a_python_is_found_that_suits_numpy_too(make):
 
 
 def test_pip_is_given_the_tables_ranges():
-    assert compatibility.needed("numpy", {"pytorch": "2.1.2", "mxnet": "1.9.1"}) == "<2,<1.24"
-    assert compatibility.needed("setuptools", {"pytorch": "2.1.2"}) == "<80,<70"
-    assert compatibility.needed("numpy", {"pytorch": "2.13.0"}) == ""
+    assert TABLE.needed("numpy", {"pytorch": "2.1.2", "mxnet": "1.9.1"}) == "<2,<1.24"
+    assert TABLE.needed("setuptools", {"pytorch": "2.1.2"}) == "<80,<70"
+    assert TABLE.needed("numpy", {"pytorch": "2.13.0"}) == ""
 
 
 @pytest.mark.parametrize(
-    ("typed", "packages", "recipe", "soname"),
+    ("typed", "names", "recipe", "soname"),
     [
         ("3.5.1", ["protobuf"], "protobuf-autotools", "libprotobuf.so.15"),
         ("21.12", ["protobuf"], "protobuf", "libprotobuf.so.32"),
@@ -94,13 +96,13 @@ def test_pip_is_given_the_tables_ranges():
         ("4.25.3", ["abseil", "protobuf"], "protobuf", "libprotobuf.so.25.3.0"),
     ],
 )
-def test_each_protobuf_has_its_recipe_and_soname(make, typed, packages, recipe, soname):
-    own = make(facts(1), protobuf_version=typed)["hosts"]["node1"]
-    built = own["libraries"]["build"][1:]
-    assert ([each["name"] for each in built], built[-1]["recipe"]) == (packages, recipe)
-    assert soname in own["receipt"]["libraries"]
+def test_each_protobuf_has_its_recipe_and_soname(make, typed, names, recipe, soname):
+    made = make(facts(1), protobuf_version=typed)
+    built = made["hosts"]["node1"]["work"]["to_build"]["protobuf"]
+    assert ([each["name"] for each in built], built[-1]["recipe"]) == (names, recipe)
+    assert soname in made["hosts"]["node1"]["receipt"]["libraries"]
 
 
-def test_an_unknown_protobuf_needs_a_checksum():
+def test_an_unknown_protobuf_needs_a_checksum(make):
     with pytest.raises(Refusal, match="Set rankzero_protobuf_sha256"):
-        catalog_protobuf.source("3.21.1", "")
+        make(facts(1), protobuf_version="3.21.1")

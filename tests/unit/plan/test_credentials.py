@@ -14,7 +14,8 @@ from plugins.module_utils._base.errors import Refusal
 from plugins.plugin_utils._ansible import action, run_log
 from plugins.plugin_utils._pip import pip, placeholders
 from plugins.plugin_utils._pip.wheels import Request, Wheels
-from plugins.plugin_utils._settings import lockfile, settings
+from plugins.plugin_utils._settings import explicit, lockfile
+from plugins.plugin_utils._settings.variables import WITH_CREDENTIALS
 from plugins.plugin_utils._sources import origins
 from plugins.plugin_utils._store import checkouts, credentials, remote_store
 from plugins.plugin_utils._store.store import Store
@@ -57,8 +58,8 @@ def given():
 
     def read(**typed):
         credentials.forget()
-        credentials.learn(lambda name: settings.typed_addresses(name, typed.get(name)))
-        return settings.given({f"rankzero_{name}": value for name, value in typed.items()})
+        credentials.learn(lambda name: explicit.typed_addresses(name, typed.get(name)), WITH_CREDENTIALS)
+        return explicit.read({f"rankzero_{name}": value for name, value in typed.items()})
 
     yield read
     credentials.forget()
@@ -116,7 +117,7 @@ def test_what_programs_say(text):
     assert MARK not in addresses.hidden(text)
 
 
-@pytest.mark.parametrize("name", credentials.VARIABLES)
+@pytest.mark.parametrize("name", WITH_CREDENTIALS)
 @pytest.mark.parametrize(
     "login", [f"ann:{MARK}/x@", f"{MARK}/x@", f"{MARK}#x@", f"{MARK}?x@", f"{MARK} x@", f"{MARK}%40", f"[{MARK}@"]
 )
@@ -145,7 +146,7 @@ def test_a_refused_value_is_not_repeated(given, name, typed, hint):
 
 
 @every_form
-def test_a_mirror_a_source_and_a_depot(given, server, store, form):
+def test_a_mirror_a_source_and_a_remote_store(given, server, store, form):
     own = given(mirror=form.format(server.place))
     assert origins.obtain(Source("x.tar.gz", "1", SHA256), store, own["mirror"]).read_bytes() == b"archive"
     assert "404" in refusal(origins.obtain, Source("absent", "1", SHA256), store, own["mirror"])
@@ -261,6 +262,7 @@ def test_no_action_shows_one_however_it_ends(kind, tmp_path, monkeypatch):
                 raise kind(said)
             return {"msg": said}
 
+    monkeypatch.setattr(Careless, "_options", lambda __: {})
     monkeypatch.setattr(run_log, "folder", lambda: tmp_path)
     monkeypatch.setattr(action.ActionBase, "run", lambda *__: {})
     task, templar = MagicMock(args={}), MagicMock(template=lambda value: value)

@@ -3,11 +3,8 @@
 import pytest
 
 from plugins.module_utils._base.errors import Refusal
-from plugins.plugin_utils._plan import fleet
-from plugins.plugin_utils._settings import settings
 from plugins.plugin_utils._stack import cuda_choice
-from plugins.plugin_utils._stack.stack import Stack
-from tests.unit.plan.hosts import DEBIAN, built, facts, package
+from tests.unit.plan.hosts import DEBIAN, built, facts, package, planned_hosts, stack_for
 
 AMI_TOOLKITS = {f"/usr/local/cuda-{version}": version for version in ("12.8", "12.9", "13.0", "13.2")}
 
@@ -18,8 +15,7 @@ def gpu_host(number=1, architecture="9.0", driver="595.91.07", toolkits=AMI_TOOL
 
 
 def choose(*found, partial=False, **given):
-    names = [f"node{number}" for number in range(1, len(found) + 1)]
-    return cuda_choice.choose(fleet.hosts(names, [given] * len(found), found, None), partial)
+    return cuda_choice.choose(planned_hosts(*found, **given), partial, None)
 
 
 @pytest.mark.parametrize(
@@ -84,8 +80,8 @@ def test_a_partial_run_keeps_the_fleets_choice():
 
 def test_the_host_with_nvcc_builds_horovod_and_slots_are_gpus(make):
     made = make(gpu_host(toolkits={}), gpu_host(2, architecture="8.0"), components=["horovod"])
-    assert built(made, "programs") == {"node1": ["proof"], "node2": ["horovod"]}
-    assert made["hosts"]["node2"]["builder"]["cuda_home"] == "/usr/local/cuda-13.0"
+    assert built(made) == {"node1": ["mpich", "proof"], "node2": ["horovod"]}
+    assert made["hosts"]["node2"]["work"]["builder"]["cuda_home"] == "/usr/local/cuda-13.0"
     assert package(made, "horovod")["options"]["gpu_architectures"] == "8.0 9.0"
     assert [member["slots"] for member in made["members"]] == [8, 8]
 
@@ -96,7 +92,7 @@ def stack(cuda, *wheels, platform=DEBIAN):
         "sources": [],
         "wheels": [{"name": name, "version": "2.13.0", "sha256": "1"} for name in ("torch", *wheels)],
     }
-    return Stack(settings.complete(), platform, lambda request: lock, cuda)
+    return stack_for({}, lock, platform, cuda=cuda)
 
 
 @pytest.mark.parametrize(

@@ -3,8 +3,10 @@
 import pytest
 
 from plugins.module_utils._base.errors import Refusal
+from plugins.module_utils._model.planned_host import PlannedHost
 from plugins.plugin_utils._cluster import activation
 from plugins.plugin_utils._plan import from_receipts, history
+from plugins.plugin_utils._settings import resolution
 from tests.unit.plan.hosts import DEBIAN, after, contents, facts
 
 NAMES = ["node1", "node2"]
@@ -16,13 +18,16 @@ def run(make, receipts=(None, None), **given):
     return [after(made, name) for name in NAMES]
 
 
-def recalled(receipts, rolls_back, group=tuple(NAMES), **given):
-    found = [facts(number, receipt=each) for number, each in enumerate(receipts, 1)]
-    return from_receipts.make(NAMES[: len(found)], [{"user": "ann", **given}] * len(found), found, group, rolls_back)
+def refreshed(receipts, rolls_back, group=tuple(NAMES), **given):
+    hosts = []
+    for number, receipt in enumerate(receipts, 1):
+        settings = resolution.for_members({"user": "ann", **given}, receipt["settings"] if receipt else {})
+        hosts.append(PlannedHost(f"node{number}", settings, facts(number, receipt=receipt)))
+    return from_receipts.make(hosts, group, rolls_back)
 
 
 def rollback(receipts):
-    return [after(recalled(receipts, True), name) for name in NAMES]
+    return [after(refreshed(receipts, True), name) for name in NAMES]
 
 
 def test_a_rollback_returns_the_stack_and_keeps_the_cluster(make):
@@ -57,7 +62,7 @@ def test_platforms_compare_by_their_variables(make):
 
 def test_members_leaves_the_stack_alone_whatever_the_variables_say(make):
     old = run(make)
-    made = recalled(old[:1], False, group=["node1"], slots=5, **NEWER)
+    made = refreshed(old[:1], False, group=["node1"], slots=5, **NEWER)
     assert made["lost"] == ["node2"]
     assert contents(made)["/opt/rankzero/hostfile"] == "node1:5\n"
     assert after(made)["settings"] == {**old[0]["settings"], "slots": 5}
@@ -65,11 +70,11 @@ def test_members_leaves_the_stack_alone_whatever_the_variables_say(make):
 
 def test_members_refuses_a_host_without_the_stack_or_with_another_mpi(make):
     with pytest.raises(Refusal, match="node2: No stack is active"):
-        recalled([run(make)[0], None], False)
+        refreshed([run(make)[0], None], False)
     with pytest.raises(Refusal, match="node1: The job user would change"):
-        recalled(run(make), False, user="bob")
+        refreshed(run(make), False, user="bob")
     with pytest.raises(Refusal, match="could not start ranks on the others"):
-        recalled([run(make)[0], run(make, mpich_source="distribution")[1]], False)
+        refreshed([run(make)[0], run(make, mpich_source="distribution")[1]], False)
 
 
 def test_a_trial_touches_nothing_of_the_active_stack(make):
@@ -91,9 +96,9 @@ def test_a_limited_rollback_may_only_bring_hosts_back_to_the_others(make):
 
     old = run(make)
     ahead = after(make(facts(1, receipt=without_itself(old[0])), group=NAMES, **NEWER))
-    assert after(recalled([without_itself(ahead)], True))["generation"] == old[0]["generation"]
+    assert after(refreshed([without_itself(ahead)], True))["generation"] == old[0]["generation"]
     with pytest.raises(Refusal, match="node2: It cannot be left out of this rollback"):
-        recalled([without_itself(run(make, old, **NEWER)[0])], True)
+        refreshed([without_itself(run(make, old, **NEWER)[0])], True)
 
 
 def test_a_new_host_that_is_on_the_earlier_generation_stays_there(make):
@@ -103,9 +108,9 @@ def test_a_new_host_that_is_on_the_earlier_generation_stays_there(make):
 
 def test_an_image_has_no_identity(make):
     made = make(facts(1), join=False)
-    assert made["hosts"]["node1"]["ground"]["key"] == "none"
+    assert made["hosts"]["node1"]["prerequisites"]["key"] == "none"
     assert not [word for word in ("node1", "10.0.0.1", "HOST1", "hostfile", ".ssh") if word in str(contents(made))]
-    joined = after(recalled([after(made)], False, ["node1"]))
+    joined = after(refreshed([after(made)], False, ["node1"]))
     assert joined == after(make(facts(1, receipt=joined)))
     with pytest.raises(Refusal, match="It has a cluster's key"):
         make(facts(1, has_key=True), join=False)

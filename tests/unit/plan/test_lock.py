@@ -9,10 +9,10 @@ import pytest
 from plugins.module_utils._base import titles
 from plugins.module_utils._base.errors import Refusal
 from plugins.module_utils._build.recipes.registry import RECIPES
-from plugins.plugin_utils._plan import fleet, locking, plan
+from plugins.plugin_utils._plan import locking
 from plugins.plugin_utils._settings import lockfile
 from plugins.plugin_utils._store.store import Store
-from tests.unit.plan.hosts import DEBIAN, built, facts, package
+from tests.unit.plan.hosts import DEBIAN, built, facts, package, plan_for, planned_hosts
 from tests.unit.plan.test_plan import stack
 
 RELEASED = Path(__file__).with_name("lock-format-1.json")
@@ -25,8 +25,8 @@ def follow(tmp_path, monkeypatch):
     monkeypatch.setattr(Store, "holds", lambda *__: True)
 
     def planned(found, file=RELEASED, **given):
-        own = lockfile.read(file).under({"user": "ann", "store": str(tmp_path), "lock": str(file), **given})
-        return plan.make(fleet.hosts(["node1"], [own], [found], None), ["node1"], True, True, print)
+        typed = lockfile.read(file).under({"user": "ann", "store": str(tmp_path), "lock": str(file), **given})
+        return plan_for(planned_hosts(found, **typed))
 
     return planned
 
@@ -36,12 +36,12 @@ def test_a_later_release_installs_the_same_stack(follow, monkeypatch):
         monkeypatch.setitem(RECIPES, name, replace(recipe, revision=recipe.revision + 1))
     (section,) = lockfile.read(RELEASED).platforms
     made = follow(facts(1, **CPU))
-    own = made["hosts"]["node1"]
-    assert (built(made), built(made, "programs")) == ({"node1": []}, {"node1": ["proof"]})
+    host_plan = made["hosts"]["node1"]
+    assert built(made) == {"node1": ["proof"]}
     for name in ("mpich", "protobuf", "horovod", "torch_mpi"):
         pin = section["artifacts"][name]
-        assert own["pins"][f"{name}-{package(made, name)['key']}"] == pin["sha256"]
-    assert own["environment"]["wheels"].items() <= lockfile.files(section).items()
+        assert host_plan["work"]["pins"][f"{name}-{package(made, name)['key']}"] == pin["sha256"]
+    assert host_plan["work"]["environment"]["wheels"].items() <= lockfile.files(section).items()
     assert titles.named("pytorch", section["versions"]["pytorch"]) in made["text"][0]
 
 
@@ -67,7 +67,7 @@ def test_an_earlier_offline_lock_without_pythons_headers_still_serves(follow, tm
     document["platforms"][0]["packages"] = {"names": ["gcc"], "file": "packages/p.tar", "sha256": "0"}
     (tmp_path / "lock").write_text(json.dumps(document))
     made = follow(facts(1, **CPU, missing_packages=["gcc", "python3.11-dev"]), tmp_path / "lock", offline=True)
-    assert made["hosts"]["node1"]["ground"]["packages"] == ["gcc"]
+    assert made["hosts"]["node1"]["prerequisites"]["packages"] == ["gcc"]
     assert any("go without python3.11-dev" in line and "write the lock anew" in line for line in made["text"])
 
 
@@ -79,7 +79,7 @@ def test_a_users_package_is_built_for_each_kind_of_cpu(tmp_path):
         return {each.label for each in made.packages}
 
     assert [label.partition("-")[0] for label in keys("avx") - keys("avx", "avx512f")] == ["py_k"]
-    hosts = fleet.hosts("ab", [{"python_requirements": ["k"]}] * 2, [facts(1), facts(2, instructions=["avx"])], None)
+    hosts = planned_hosts(facts(1), facts(2, instructions=["avx"]), python_requirements=["k"])
     assert hosts[0].kind != hosts[1].kind
 
 

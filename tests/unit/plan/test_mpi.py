@@ -4,10 +4,8 @@ import pytest
 
 from plugins.module_utils._base.errors import Refusal
 from plugins.module_utils._system import platforms
-from plugins.plugin_utils._settings import settings
-from plugins.plugin_utils._stack.stack import Stack
-from plugins.plugin_utils._versions import catalog_hpcx
-from tests.unit.plan.hosts import DEBIAN, facts, package
+from plugins.plugin_utils._components import hpcx
+from tests.unit.plan.hosts import DEBIAN, facts, package, stack_for
 from tests.unit.plan.test_gpus import gpu_host
 
 HPCX = {"mpi": "hpcx", "hpcx_accept_license": True}
@@ -32,14 +30,14 @@ def adopted(version="4.1.6", sha256="1"):
 )
 def test_the_known_archive_for_a_platform(make, release, arch, fabric, version, name):
     host = facts(1, platform={**DEBIAN, "release": release, "arch": arch}, fabric=fabric)
-    source = make(host, **HPCX, hpcx_version=version)["hosts"]["node1"]["sources"][0]
+    source = make(host, **HPCX, hpcx_version=version)["hosts"]["node1"]["work"]["sources"][0]
     assert source["file"].startswith(f"hpcx-{name}")
-    assert (source["url"], source["sha256"]) in [(each.url, each.sha256) for each in catalog_hpcx.ARCHIVES]
+    assert (source["url"], source["sha256"]) in [(each.url, each.sha256) for each in hpcx.ARCHIVES]
 
 
 def test_hpcx_follows_the_stacks_cuda(make):
     made = make(gpu_host(driver="550.54.15"), **HPCX, components=["horovod"])
-    assert "-cuda12-" in made["hosts"]["node1"]["sources"][0]["file"]
+    assert "-cuda12-" in made["hosts"]["node1"]["work"]["sources"][0]["file"]
 
 
 @pytest.mark.parametrize(
@@ -74,7 +72,7 @@ def test_another_mpi_changes_the_keys_of_exactly_what_uses_one():
     def keys(platform=DEBIAN, **given):
         lock = {"key": "k", "sources": [], "wheels": [{"name": "torch", "version": "2.6.0", "sha256": "1"}]}
         wanted = {"components": ["protobuf", "horovod", "pytorch_mpi", "torchvision"], "pytorch_version": "2.6.0"}
-        return {each.label for each in Stack(settings.complete(wanted, given), platform, lambda __: lock).packages}
+        return {each.label for each in stack_for({**wanted, **given}, lock, platform).packages}
 
     for one, other in ((keys(), keys(**HPCX)), (keys(adopted(), **AWS), keys(adopted(sha256="2"), **AWS))):
         assert sorted(label.partition("-")[0] for label in one & other) == ["protobuf", "torchvision"]
@@ -104,8 +102,7 @@ def test_slurms_pmi_has_to_fit(make):
 @pytest.mark.parametrize("arch", platforms.ARCHITECTURES)
 def test_every_supported_platform_gets_a_plan(make, release, arch):
     host = facts(1, platform={**DEBIAN, "release": release, "arch": arch})
-    own = make(host, components=["protobuf", "horovod", "pytorch_mpi"])["hosts"]["node1"]
-    needs_wheel = platforms.DISTRIBUTIONS[release].family == "rpm"
-    assert [each["file"].endswith(f"{arch}.whl") for each in own["sources"] if "patchelf" in each["file"]] == [
-        True
-    ] * needs_wheel
+    host_plan = make(host, components=["protobuf", "horovod", "pytorch_mpi"])["hosts"]["node1"]
+    wheels = [each["file"] for each in host_plan["work"]["sources"] if "patchelf" in each["file"]]
+    assert len(wheels) == (1 if platforms.DISTRIBUTIONS[release].family == "rpm" else 0)
+    assert all(file.endswith(f"{arch}.whl") for file in wheels)

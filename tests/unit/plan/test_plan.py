@@ -6,12 +6,22 @@ import pytest
 
 from plugins.module_utils._base import formats
 from plugins.module_utils._base.errors import Refusal
+from plugins.module_utils._model.planned_host import PlannedHost
 from plugins.plugin_utils._cluster import membership
-from plugins.plugin_utils._plan import fleet, plan
-from plugins.plugin_utils._settings import settings
-from plugins.plugin_utils._stack.stack import Stack
-from plugins.plugin_utils._versions import catalog
-from tests.unit.plan.hosts import DEBIAN, PLACES, after, built, contents, facts
+from plugins.plugin_utils._components.torchvision import release_for
+from plugins.plugin_utils._plan import fleet
+from plugins.plugin_utils._settings import resolution
+from tests.unit.plan.hosts import (
+    DEBIAN,
+    PLACES,
+    after,
+    built,
+    contents,
+    facts,
+    plan_for,
+    planned_hosts,
+    stack_for,
+)
 
 
 def stack(platform=DEBIAN, wheels=(("torch", "1"),), sources=(), instructions=(), **given):
@@ -20,7 +30,7 @@ def stack(platform=DEBIAN, wheels=(("torch", "1"),), sources=(), instructions=()
         "sources": sources,
         "wheels": [{"name": name, "version": "2.13.0", "sha256": digest} for name, digest in wheels],
     }
-    return Stack(settings.complete(given), platform, lambda request: lock, instructions=instructions)
+    return stack_for(given, lock, platform, instructions=instructions)
 
 
 def keys(made):
@@ -34,13 +44,21 @@ def rebuilt(one, other):
 def test_one_host_of_each_platform_builds(make):
     trixie = {**DEBIAN, "release": "debian 13", "gcc": "14"}
     made = make(facts(1), facts(2), facts(3, platform=trixie), facts(4, platform=trixie))
-    assert built(made) == {"node1": ["mpich", "protobuf"], "node2": [], "node3": ["protobuf"], "node4": []}
-    assert [own["ground"]["packages"] for own in made["hosts"].values()] == [["cmake", "gcc"], ["gcc"]] * 2
+    assert built(made) == {
+        "node1": ["mpich", "protobuf", "proof"],
+        "node2": [],
+        "node3": ["protobuf", "proof"],
+        "node4": [],
+    }
+    assert [host_plan["prerequisites"]["packages"] for host_plan in made["hosts"].values()] == [
+        ["cmake", "gcc"],
+        ["gcc"],
+    ] * 2
 
 
 def test_every_host_gets_pythons_headers_or_the_plan_says_why_not(make):
     hosts = [facts(number, missing_packages=["python3.11-dev"]) for number in (1, 2)]
-    assert make(*hosts, components=["python_env"])["hosts"]["node2"]["ground"]["packages"] == ["python3.11-dev"]
+    assert make(*hosts, components=["python_env"])["hosts"]["node2"]["prerequisites"]["packages"] == ["python3.11-dev"]
     text = "\n".join(make(*hosts, components=["python_env"], manage_packages=False)["text"])
     assert "go without python3.11-dev, which DeepSpeed, Triton and torch.compile need; have it installed" in text
 
@@ -48,16 +66,16 @@ def test_every_host_gets_pythons_headers_or_the_plan_says_why_not(make):
 def test_each_architecture_builds_for_itself_and_no_x86_flag_reaches_arm(make):
     arm = {**DEBIAN, "arch": "aarch64", "cpu": []}
     made = make(facts(1), facts(2, platform=arm), components=["horovod"])
-    assert built(made) == {"node1": ["mpich"], "node2": ["mpich"]}
-    assert made["hosts"]["node2"]["sources"][0]["file"].endswith("aarch64.whl")
+    assert built(made) == {"node1": ["mpich", "proof", "horovod"], "node2": ["mpich", "proof", "horovod"]}
+    assert made["hosts"]["node2"]["work"]["sources"][0]["file"].endswith("aarch64.whl")
     assert stack(arm).extensions[0].options["cpu"] == ""
-    for own in made["hosts"].values():
-        assert "/opt/rankzero/current/mpi/bin" in own["generation"]["files"]["env.sh"]
+    for host_plan in made["hosts"].values():
+        assert "/opt/rankzero/current/mpi/bin" in host_plan["work"]["generation"]["files"]["env.sh"]
 
 
 def test_a_build_that_is_under_way_is_rejoined(make):
-    label = next(package.label for package in stack().libraries if package.name == "protobuf")
-    assert built(make(facts(1), facts(2, building=[label]))) == {"node1": ["mpich"], "node2": ["protobuf"]}
+    label = next(package.label for package in stack().packages if package.name == "protobuf")
+    assert built(make(facts(1), facts(2, building=[label]))) == {"node1": ["mpich", "proof"], "node2": ["protobuf"]}
 
 
 def test_a_key_changes_with_its_own_inputs_only():
@@ -90,7 +108,7 @@ def test_a_python_that_fits(release, pytorch, series, compiled):
     [("1.13.1", "0.14.1"), ("2.0.1", "0.15.2"), ("2.6.0", "0.21.0"), ("2.14.1+cpu", "0.29.1")],
 )
 def test_the_torchvision_that_matches(pytorch, torchvision):
-    assert catalog.torchvision_for(pytorch) == torchvision
+    assert release_for(pytorch) == torchvision
 
 
 def test_torchvision_is_compiled_only_without_a_wheel():
@@ -117,14 +135,14 @@ def test_fleets_that_cannot_work(make, second, message):
 
 
 def test_a_setting_that_differs_between_hosts():
-    hosts = fleet.hosts(["a", "b"], [{}, {"pytorch_version": "2.6.0"}], [facts(1), facts(2)], None)
+    hosts = [*planned_hosts(facts(1)), PlannedHost("b", resolution.for_site({"pytorch_version": "2.6.0"}), facts(2))]
     with pytest.raises(Refusal, match="b: rankzero_pytorch_version differs"):
         fleet.check_alike(hosts)
 
 
 def test_a_name_that_would_inject_settings():
     with pytest.raises(Refusal, match="no host name"):
-        membership.members(fleet.hosts(["a\n  ProxyCommand x"], [{}], [facts(1)], None), [])
+        membership.members([PlannedHost("a\n  ProxyCommand x", resolution.for_site({}), facts(1))], [])
 
 
 def test_a_host_that_dropped_out_of_the_play():
@@ -133,11 +151,11 @@ def test_a_host_that_dropped_out_of_the_play():
 
 
 def test_a_component_role_adds_to_what_is_active():
-    receipt = {"settings": {"components": ["protobuf"], "pytorch_version": "2.6.0", "slots": 7}}
-    old, new = fleet.hosts(["old", "new"], [{}, {}], [facts(1, receipt=receipt), facts(2)], ["horovod"])
-    assert old.settings["components"] == new.settings["components"] == ["horovod", "protobuf"]
-    assert old.settings["pytorch_version"] == new.settings["pytorch_version"] == "2.6.0"
-    assert (old.settings["slots"], new.settings["slots"]) == (7, 0)
+    active = {"components": ["protobuf"], "pytorch_version": "2.6.0", "slots": 7}
+    old, new = (resolution.for_roles({}, each, [active, {}], ["horovod"]) for each in (active, {}))
+    assert old["components"] == new["components"] == ["horovod", "protobuf"]
+    assert old["pytorch_version"] == new["pytorch_version"] == "2.6.0"
+    assert (old["slots"], new["slots"]) == (7, 0)
 
 
 def test_an_absent_member_keeps_its_trust_and_one_that_left_loses_it(make):
@@ -153,8 +171,8 @@ def test_an_absent_member_keeps_its_trust_and_one_that_left_loses_it(make):
 def test_a_receipt_of_format_1_keeps_its_settings_wheels_members_and_bans(tmp_path):
     """The file is what site wrote on the second of two hosts, with its defaults. It must stay readable as it is."""
     receipt = formats.load(Path(__file__).with_name("receipt-format-1.json"))
-    hosts = fleet.hosts(["node2"], [{"user": "ann", "store": str(tmp_path)}], [facts(2, receipt=receipt)], [])
-    made = plan.make(hosts, ["node1", "node2"], False, True, print)
+    settings = resolution.for_roles({"user": "ann", "store": str(tmp_path)}, receipt["settings"], [], ["cluster"])
+    made = plan_for([PlannedHost("node2", settings, facts(2, receipt=receipt))], ["node1", "node2"], purges=False)
     again = made["hosts"]["node2"]["receipt"]
     assert again["settings"].items() >= receipt["settings"].items()
     assert [again[part] for part in ("lock", "banned")] == [receipt[p] for p in ("lock", "banned")]

@@ -11,14 +11,14 @@ import pytest
 from plugins.module_utils._base.errors import Refusal
 from plugins.module_utils._build.context import BuildError, apply
 from plugins.module_utils._build.recipes import pytorch_cuda
-from plugins.plugin_utils._plan import fleet
-from plugins.plugin_utils._settings import settings
+from plugins.plugin_utils._components.pytorch_mpi import PytorchMpi
+from plugins.plugin_utils._settings import explicit
 from plugins.plugin_utils._sources import origins, pytorch_source
 from plugins.plugin_utils._store import checkouts
 from plugins.plugin_utils._store.store import Store
 from tests.hosts import servers
 from tests.hosts.pytorch import miniature
-from tests.unit.plan.hosts import built, facts, own_python, package
+from tests.unit.plan.hosts import built, facts, own_python, package, planned_hosts
 from tests.unit.plan.test_gpus import gpu_host
 
 SOURCE = {"components": ["pytorch_mpi"], "pytorch_mpi_method": "source"}
@@ -35,9 +35,10 @@ def tree(tmp_path, monkeypatch):
 @pytest.fixture
 def find(tmp_path):
     def found(source, store="store", **given):
-        own = {**SOURCE, **settings.given({"rankzero_pytorch_source": str(source)}), **given}
-        (host,) = fleet.hosts(["node1"], [own], [facts(1)], None)
-        return pytorch_source.find(host, Store(tmp_path / store), None, True, print)
+        (host,) = planned_hosts(
+            facts(1), **{**SOURCE, **explicit.read({"rankzero_pytorch_source": str(source)}), **given}
+        )
+        return PytorchMpi().pytorch_tree(host, pytorch_source.SourceAccess(Store(tmp_path / store), None, True, print))
 
     return found
 
@@ -54,7 +55,7 @@ def find(tmp_path):
     ],
 )
 def test_sources_as_people_type_them(typed, read):
-    assert settings.given({"rankzero_pytorch_source": typed}) == {"pytorch_source": read}
+    assert explicit.read({"rankzero_pytorch_source": typed}) == {"pytorch_source": read}
 
 
 @pytest.mark.parametrize(
@@ -62,16 +63,16 @@ def test_sources_as_people_type_them(typed, read):
     [{"USE_GLOO": False, "X": "a $b"}, "X='a $b' USE_GLOO=0", ["USE_GLOO=0", "X=a $b"], "{USE_GLOO: off, X: a $b}"],
 )
 def test_build_variables_as_people_type_them(typed):
-    (read,) = settings.given({"rankzero_pytorch_build_variables": typed}).values()
+    (read,) = explicit.read({"rankzero_pytorch_build_variables": typed}).values()
     assert read == {"USE_GLOO": "0", "X": "a $b"}
 
 
 def test_a_release_that_the_extension_does_not_serve_is_built(make):
     made = make(facts(1), facts(2), components=["pytorch_mpi", "torchvision"], pytorch_version="1.12.1")
-    assert built(made, "frameworks") == {"node1": ["pytorch"], "node2": []}
+    assert built(made) == {"node1": ["mpich", "proof", "cpython", "pytorch", "torchvision"], "node2": []}
     assert package(made, "pytorch")["version"] == "1.12.1"
-    assert "torch_mpi" not in built(made, "programs")["node1"]
-    assert built(make(facts(1), components=["pytorch_mpi"], pytorch_version="2.5.1"), "frameworks") == {"node1": []}
+    newer = make(facts(1), components=["pytorch_mpi"], pytorch_version="2.5.1")
+    assert built(newer) == {"node1": ["mpich", "proof", "torch_mpi"]}
 
 
 @pytest.mark.parametrize(
@@ -137,7 +138,7 @@ def test_a_local_archive_is_read_once_for_each_content(find, tree, tmp_path, mon
     archive = shutil.make_archive(tmp_path / "a", "tar", tree)
     first = find(archive)
     with monkeypatch.context() as patched:
-        patched.delattr(pytorch_source, "Archive")
+        patched.delattr(pytorch_source, "PytorchArchive")
         assert find(archive) == first
     (tree / "version.txt").write_text("2.7.0")
     assert find(shutil.make_archive(tmp_path / "a", "tar", tree)).source.version == "2.7.0"

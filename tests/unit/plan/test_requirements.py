@@ -4,7 +4,7 @@ import pytest
 
 from plugins.module_utils._base.errors import Refusal
 from plugins.plugin_utils._pip import requirements
-from plugins.plugin_utils._settings import settings
+from plugins.plugin_utils._settings import explicit
 from tests.unit.plan.hosts import facts, own_python
 
 DIGEST = "ab" * 32
@@ -13,7 +13,7 @@ EXPECTED = ["--no-binary=h5py", f"six==1.16.0 --hash=sha256:{DIGEST}", "timm", "
 
 
 def read(value):
-    return settings.given({"rankzero_python_requirements": value})["python_requirements"]
+    return explicit.read({"rankzero_python_requirements": value})["python_requirements"]
 
 
 @pytest.mark.parametrize(

@@ -9,11 +9,9 @@ from plugins.module_utils._base import digests
 from plugins.module_utils._base.errors import Refusal
 from plugins.plugin_utils._pip import pip, placeholders
 from plugins.plugin_utils._pip.wheels import Request, Wheels
-from plugins.plugin_utils._settings import settings
-from plugins.plugin_utils._stack.stack import Stack
 from plugins.plugin_utils._store.store import Store
 from tests.hosts.python_sources import source_release
-from tests.unit.plan.hosts import DEBIAN
+from tests.unit.plan.hosts import stack_for
 
 
 @pytest.fixture
@@ -43,7 +41,7 @@ def resolve(index, tmp_path):
     def resolved(*wishes, present=None, torchvision=""):
         target = pip.Target("x86_64", "2.36", "3.11")
         request = Request(target, ["torch==2.13.0"], "", torchvision, present or {}, {}, list(wishes))
-        return Wheels(Store(str(tmp_path / "store")), print).resolve(request)
+        return Wheels(Store(str(tmp_path / "store")), print, reserved=["torchvision"]).resolve(request)
 
     return resolved
 
@@ -97,8 +95,7 @@ def test_a_source_is_rebuilt_with_pytorch_or_mpi_and_with_nothing_else():
         wheels = [{"name": "torch", "version": "2.13.0", "sha256": torch}, {"name": "six", "version": other}]
         source = {"name": "kernels", "version": "1", "file": "k.tar.gz", "sha256": "2", "builds_with": []}
         lock = {"key": "k", "wheels": wheels, "sources": [source]}
-        chosen = settings.complete({"components": [], "python_requirements": ["kernels"], **given})
-        return Stack(chosen, DEBIAN, lambda request: lock).extensions[0].key
+        return stack_for({"components": [], "python_requirements": ["kernels"], **given}, lock).extensions[0].key
 
     assert key() == key(other="2")
     assert len({key(), key(torch="2"), key(mpich_source="distribution")}) == 3

@@ -4,7 +4,8 @@ import pytest
 import yaml
 
 from plugins.module_utils._base.errors import Refusal
-from plugins.plugin_utils._settings import settings
+from plugins.plugin_utils._settings import explicit, resolution
+from plugins.plugin_utils._settings.variables import VARIABLES
 
 ROLES = Path(__file__).parents[3] / "roles"
 
@@ -50,13 +51,13 @@ ROLES = Path(__file__).parents[3] / "roles"
     ],
 )
 def test_values_as_people_type_them(name, typed, meant):
-    assert settings.given({f"rankzero_{name}": typed}) == {name: meant}
+    assert explicit.read({f"rankzero_{name}": typed}) == {name: meant}
 
 
 @pytest.mark.parametrize(
     ("name", "typed", "hint"),
     [
-        ("mpi", "openmpi", "Use mpich"),
+        ("mpi", "intel", "Use mpich"),
         ("pytorch_mpi_method", "sources", "Did you mean source"),
         ("pytorch_source", "git+https://example.org/pytorch@--upload-pack=x", "no git address"),
         ("pytorch_build_variables", "USE_GLOO", "USE_GLOO=0"),
@@ -85,26 +86,26 @@ def test_values_as_people_type_them(name, typed, meant):
 )
 def test_values_that_are_refused(name, typed, hint):
     with pytest.raises(Refusal, match=f"rankzero_{name} cannot be") as refusal:
-        settings.given({f"rankzero_{name}": typed})
+        explicit.read({f"rankzero_{name}": typed})
     assert hint in str(refusal.value)
 
 
 @pytest.mark.parametrize("path", ["/", "/usr", "", "relative"])
 def test_a_path_that_may_never_be_purged(path):
     with pytest.raises(Refusal):
-        settings.given({"rankzero_purge_paths": [path]})
+        explicit.read({"rankzero_purge_paths": [path]})
 
 
 def test_an_empty_string_is_no_list_of_paths():
     with pytest.raises(Refusal):
-        settings.given({"rankzero_purge_paths": ""})
+        explicit.read({"rankzero_purge_paths": ""})
 
 
 def test_a_misspelt_variable_is_refused_and_a_foreign_one_draws_a_warning():
     with pytest.raises(Refusal, match="Did you mean rankzero_purge_keep"):
-        settings.unknown(["rankzero_purge_kep"])
-    assert settings.unknown(["rankzero_prefix", "rankzero_quarantine_empty"]) == []
-    assert "has no effect" in settings.unknown(["rankzero_my_own_note"])[0]
+        explicit.unknown(["rankzero_purge_kep"])
+    assert explicit.unknown(["rankzero_prefix", "rankzero_quarantine_empty"]) == []
+    assert "has no effect" in explicit.unknown(["rankzero_my_own_note"])[0]
 
 
 def test_the_argument_specs_document_every_variable_with_its_default():
@@ -112,6 +113,6 @@ def test_the_argument_specs_document_every_variable_with_its_default():
         yaml.safe_load(file.read_text())["argument_specs"]["main"] for file in ROLES.glob("*/meta/argument_specs.yml")
     ]
     documented = {name: option for spec in specs for name, option in spec.get("options", {}).items()}
-    defaults = {f"rankzero_{name}": documented[f"rankzero_{name}"].get("default") for name in settings.VARIABLES}
-    assert settings.complete(settings.given(defaults)) == settings.complete()
-    assert settings.unknown(documented) == []
+    defaults = {f"rankzero_{name}": documented[f"rankzero_{name}"].get("default") for name in VARIABLES}
+    assert resolution.for_site(explicit.read(defaults)) == resolution.for_site({})
+    assert explicit.unknown(documented) == []

@@ -8,7 +8,7 @@ from ansible.plugins.loader import inventory_loader
 
 from plugins.module_utils._base.errors import Refusal
 from plugins.plugin_utils._ansible.action import plain
-from plugins.plugin_utils._settings import settings
+from plugins.plugin_utils._settings import explicit
 
 PLACES = {
     "host line": ("ini", "node1 {}={}"),
@@ -32,7 +32,7 @@ def read(request, tmp_path):
             inventory = InventoryManager(loader := DataLoader(), parse=False)
             inventory_loader.get(kind).parse(inventory._inventory, loader, str(file))
             variables = {**inventory.groups["all"].vars, **inventory.get_host("node1").vars}
-        return settings.given(plain(variables))[f"{name}_version"]
+        return explicit.read(plain(variables))[f"{name}_version"]
 
     return version
 
@@ -54,6 +54,6 @@ def test_a_number_with_one_meaning_is_taken(read):
 @pytest.mark.parametrize(("name", "number"), [("pytorch", 2.1), ("pytorch", 2.2), ("protobuf", 21.1)])
 def test_one_with_two_is_refused_and_the_remedy_works(read, name, number):
     with pytest.raises(Refusal) as refused:
-        settings.given({f"rankzero_{name}_version": number})
+        explicit.read({f"rankzero_{name}_version": number})
     advised = refused.value.remedy.removesuffix(".").partition(": ")[2].split(" or ")
     assert [read(name, each) for each in advised] == [f"{number}", f"{number}0"]

@@ -5,6 +5,7 @@ import pytest
 from plugins.module_utils._base.errors import Refusal
 from plugins.module_utils._proof import faults, pairs, selection, transport
 from plugins.module_utils._proof.judge import Rank
+from plugins.plugin_utils._components import registry
 
 EFA = dict.fromkeys("ab", "efa")
 
@@ -50,8 +51,11 @@ def test_tcp_is_fine_where_there_is_no_other_way(fabrics):
     transport.refuse_fallback("Proof", "MPI", found, fabrics)
 
 
+PROOFS = [proof for component in registry.ALL for proof in component.proofs]
+
+
 def test_on_gpus_nccl_and_mpi_are_proven_apart_with_a_rank_for_each_gpu():
-    proofs = selection.chosen(["python", "pytorch", "horovod", "torch_mpi", "cuda", "launcher"], None, True)
+    proofs = selection.chosen(PROOFS, ["python", "pytorch", "horovod", "torch_mpi", "cuda", "launcher"], None, True)
     hostfile, gpus = {"a": 3, "b": 3}, {"a": range(8), "b": range(4)}
     assert [(each.program, each.library, each.slots(hostfile, gpus)["a"]) for each in proofs] == [
         ("allreduce", "MPI", 3),
@@ -65,7 +69,9 @@ def test_on_gpus_nccl_and_mpi_are_proven_apart_with_a_rank_for_each_gpu():
 
 def test_the_script_for_torchrun_is_proven_only_where_it_can_work():
     def programs(*contents, keeps_to_ports=False):
-        return [each.program for each in selection.chosen(["python", "pytorch", *contents], None, keeps_to_ports)]
+        return [
+            each.program for each in selection.chosen(PROOFS, ["python", "pytorch", *contents], None, keeps_to_ports)
+        ]
 
     assert programs("launcher") == ["allreduce", "mpi4py", "as_for_torchrun"]
     assert programs() == programs("launcher", keeps_to_ports=True) == ["allreduce", "mpi4py"]

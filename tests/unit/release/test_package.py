@@ -42,8 +42,8 @@ def test_it_installs_without_galaxy_and_ansible_doc_has_an_example_for_everythin
     collection.run("ansible-playbook", "--syntax-check", "all.json", cwd=archive.parent, **only_here)
 
 
-def test_the_variable_reference_is_current():
-    assert reference.PAGE.read_text() == reference.page(), "run make reference"
+def test_the_roles_options_and_readmes_and_the_variable_reference_are_current():
+    assert [file for file, text in reference.files().items() if file.read_text() != text] == [], "run make reference"
 
 
 def test_the_workflow_has_an_image_for_every_distribution():

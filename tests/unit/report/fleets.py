@@ -1,11 +1,11 @@
-"""Logbooks with generated figures, as a fleet of any size would leave them."""
+"""Run logs with generated figures, as a fleet of any size would leave them."""
 
 import itertools
 import random
 
 from plugins.module_utils._proof import pairs
 from plugins.plugin_utils._report import of_run
-from plugins.plugin_utils._settings import settings
+from plugins.plugin_utils._settings import resolution
 
 HOSTILE = """</td><script>document.title='ran'</script><img src=x onerror="document.title='ran'">{{ 7*7 }}&amp;"""
 VERSIONS = {"horovod": "0.28.1", "mpich": "5.0.2", "protobuf": "3.21.12", "python": "3.11", "pytorch": "2.13.0"}
@@ -15,7 +15,7 @@ def receipt(generation="4cec0d92fb03", **versions):
     return {
         "user": "ann",
         "hosts": ["node1"],
-        "settings": settings.complete(),
+        "settings": resolution.for_site({}),
         "generation": f"/opt/rankzero/generations/{generation}",
         "folders": {"python": ""},
         "versions": {**VERSIONS, **versions},

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from . import adopted, cpython, horovod, mpich, proof, protobuf, pytorch, requirement, toolchain, torch_mpi, torchvision
+from . import adopted, cpython, horovod, mpich, openmpi, proof, protobuf, pytorch, requirement, toolchain, torch_mpi, torchvision
 
 RECIPES = {
     **adopted.RECIPES,
     **cpython.RECIPES,
     **horovod.RECIPES,
     **mpich.RECIPES,
+    **openmpi.RECIPES,
     **proof.RECIPES,
     **protobuf.RECIPES,
     **pytorch.RECIPES,
