@@ -7,5 +7,8 @@
   gather_facts: false
   # Otherwise the other hosts would walk on into the purge after one has failed.
   any_errors_fatal: true
-  roles:
-    - rankzero.stack.pipeline
+  tasks:
+    - name: Inspect, plan, build, prove and switch
+      ansible.builtin.import_role:
+        name: rankzero.stack.pipeline
+        rolespec_validate: false # its first task checks every variable

@@ -5,6 +5,8 @@ from __future__ import annotations
 
 from typing import Any
 
+from ..module_utils._base.errors import Refusal
+from ..module_utils._base.phrases import some
 from ..module_utils._model.settings import Settings
 from ..plugin_utils._ansible import stack_facts
 from ..plugin_utils._ansible.action import Action
@@ -13,12 +15,25 @@ from ..plugin_utils._plan import history
 
 
 class ActionModule(Action):
-    def act(self, settings: Settings, stage: str) -> dict[str, Any]:
+    def act(self, settings: Settings, stage: str, asks_loader: bool) -> dict[str, Any]:
         if stage == "trial":
             settings["switch"] = False
+        # In the other stages, the same run has just read or written the journal.
+        journal = self.call("examine_journal", prefix=settings["prefix"]) if stage == "verify" else {}
+        if journal.get("is_switching"):
+            cause = "A run is switching it, or lost touch with it before all hosts had passed."
+            raise Refusal("Its switch is not settled.", cause, "Run rankzero.stack.site on all hosts.")
         options = {"name": self.host, "present": self.present, "built": loader.built_files()}
-        found = self.call("examine_stack", settings=settings, stage=stage, **options)
+        found = self.call("examine_stack", settings=settings, stage=stage, asks_loader=asks_loader, **options)
         self.notes["receipt"] = active = found["receipt"]
+        if altered := journal.get("altered_in_trial" if active["is_trial"] else "altered"):
+            problem = f"Not everything is as it was set up: {some(altered, 4)}."
+            raise Refusal(
+                problem, "That was edited or removed.", "Run rankzero.stack.site: it keeps a copy of an edit."
+            )
+        if answers := found["loader"]:
+            loader.check_cache(answers["violations"])
+            loader.check_files(answers["files"], answers["problems"], found["linkage"])
         for_proof = {"mpi_library": found["linkage"]["mpi_library"], "ucx_folder": found["ucx_folder"]}
         view = {part: found[part] for part in ("membership", "left_out", "unknown")}
         result = {

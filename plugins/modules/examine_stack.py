@@ -28,10 +28,14 @@ options:
     type: dict
     required: true
   stage:
-    description: V(verify) reads every file. After V(switched), the switch is still open.
+    description: V(verify) reads every file.
     type: str
     required: true
     choices: [verify, unchanged, trial, switched]
+  asks_loader:
+    description: Also return what M(rankzero.stack.ldconfig_verify) and M(rankzero.stack.linkage_info) would.
+    type: bool
+    default: false
 """
 
 EXAMPLES = """
@@ -50,8 +54,10 @@ from ..module_utils._model.settings import Settings
 from ..module_utils._prefix import health
 
 
-def run(settings: Settings, name: str, present: list[str], built: BuiltFiles, stage: str) -> dict[str, Any]:
-    return {"changed": False, **health.examine(settings, name, present, built, stage)}
+def run(
+    settings: Settings, name: str, present: list[str], built: BuiltFiles, stage: str, asks_loader: bool
+) -> dict[str, Any]:
+    return {"changed": False, **health.examine(settings, name, present, built, stage, asks_loader)}
 
 
 def main() -> None:
@@ -61,6 +67,7 @@ def main() -> None:
         "present": {"type": "list", "elements": "str", "required": True},
         "built": {"type": "dict", "required": True},
         "stage": {"type": "str", "required": True, "choices": health.STAGES},
+        "asks_loader": {"type": "bool", "default": False},
     }
     answer(AnsibleModule(options, supports_check_mode=True), run)
 

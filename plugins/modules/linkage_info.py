@@ -63,30 +63,19 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._base.errors import Refusal, answer
-from ..module_utils._base.paths import escape, unescape
+from ..module_utils._base.errors import answer
+from ..module_utils._base.paths import unescape
 from ..module_utils._loader import trace
 from ..module_utils._system import shells
 
 
 def run(path: str | None, paths: list[str] | None, env: dict[str, Any], user: str | None) -> dict[str, Any]:
     variables = {name: unescape(str(value)) for name, value in env.items() if value is not None}
-
-    def libraries(file: str) -> dict[str, str | None]:
-        found = trace.libraries(unescape(file), variables, user)
-        return {escape(soname): real and escape(real) for soname, real in found.items()}
-
     if paths is None:
-        return {"changed": False, "libraries": libraries(path or "")}
+        return {"changed": False, "libraries": trace.escaped(trace.libraries(unescape(path or ""), variables, user))}
     if user:
         shells.account_of(user)  # a wrong user fails the task; it is no problem of each file
-    files: dict[str, dict[str, str | None] | None] = {}
-    problems = {}
-    for file in paths:
-        try:
-            files[file] = libraries(file)
-        except Refusal as refusal:
-            files[file], problems[file] = None, refusal.cause
+    files, problems = trace.of_files(paths, variables, user)
     return {"changed": False, "files": files, "problems": problems}
 
 

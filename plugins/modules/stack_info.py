@@ -18,6 +18,10 @@ options:
     type: str
     required: true
     choices: [verify, unchanged, trial, switched]
+  asks_loader:
+    description: Also check the loader, in the same call to the host.
+    type: bool
+    default: false
 """
 
 EXAMPLES = """

@@ -8,11 +8,11 @@ import pwd
 import re
 import stat
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from .._base.errors import Refusal
-from .._base.paths import escape
+from .._base.paths import escape, unescape
 from .._system import commands, elf, shells
 
 TIME_LIMIT = 30.0
@@ -39,6 +39,24 @@ def libraries(path: str, env: Mapping[str, str] | None = None, user: str | None 
     if described.interpreter and not os.path.exists(described.interpreter):
         found[described.interpreter] = None
     return found
+
+
+def of_files(
+    paths: Sequence[str], env: Mapping[str, str], user: str | None
+) -> tuple[dict[str, dict[str, str | None] | None], dict[str, str]]:
+    """The libraries of each file, or None; and for each None, the cause. All paths are escaped, in and out."""
+    files: dict[str, dict[str, str | None] | None] = {}
+    problems = {}
+    for path in paths:
+        try:
+            files[path] = escaped(libraries(unescape(path), env, user))
+        except Refusal as refusal:
+            files[path], problems[path] = None, refusal.cause
+    return files, problems
+
+
+def escaped(found: Mapping[str, str | None]) -> dict[str, str | None]:
+    return {escape(soname): real and escape(real) for soname, real in found.items()}
 
 
 def lookup(soname: str, env: Mapping[str, str] | None = None, user: str | None = None) -> str | None:

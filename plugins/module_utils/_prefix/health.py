@@ -12,7 +12,6 @@ from .._base import digests
 from .._base.errors import Refusal
 from .._base.paths import escape, within
 from .._base.phrases import some
-from .._journal import activation, operation, transaction
 from .._model import receipt
 from .._model.linkage import BuiltFiles
 from .._model.member import Member
@@ -29,14 +28,13 @@ STAGES = ("verify", "unchanged", "trial", "switched")
 _SHOWN = ("user", "hosts", "settings", "platform", "generation", "folders", "versions", "mpi", "is_trial", "entrance")
 
 
-def examine(settings: Settings, name: str, present: Collection[str], built: BuiltFiles, stage: str) -> dict[str, Any]:
+def examine(
+    settings: Settings, name: str, present: Collection[str], built: BuiltFiles, stage: str, asks_loader: bool
+) -> dict[str, Any]:
     """`name` is this host's in the inventory, and `present` are the hosts of the run. `stage` is one of `STAGES`."""
     if os.path.isdir(settings["prefix"]):
         prefix_place.check_owners(settings["prefix"])
     active = receipt.to_prove(settings, name)
-    if stage != "switched" and transaction.read(settings["prefix"]).open_run:
-        cause = "A run is switching it, or lost touch with it before all hosts had passed."
-        raise Refusal("Its switch is not settled.", cause, "Run rankzero.stack.site on all hosts.")
     member = _member(active, name)
     _check_files(active, by_content=stage == "verify")  # site has read the libraries when it inspected the host
     _check_extensions(active)
@@ -48,8 +46,8 @@ def examine(settings: Settings, name: str, present: Collection[str], built: Buil
         is_ssh = active["settings"]["launcher"] == "ssh"
         remote = ranks if is_ssh else shells.environment(active["user"], shells.SSH_COMMAND)
         _check_commands(active, shells.SSH_COMMAND, remote.get("PATH", ""))
-    _check_activation(active)
     mpi, members = active["folders"]["mpi"], {each["name"]: each for each in active["members"]}
+    cache_rules, to_trace = linkage.cache_rules(active), linkage.describe(active, built, ranks)
     return {
         # Not the members themselves: N hosts would report N each.
         "membership": digests.key({each: [members[each].get(part) for part in _TRUSTED] for each in members}),
@@ -58,8 +56,10 @@ def examine(settings: Settings, name: str, present: Collection[str], built: Buil
         "receipt": {part: value for part, value in active.items() if part in _SHOWN},
         "slots": member["slots"],
         "environment": sessions.stack_variables(active, ranks),
-        "cache_rules": linkage.cache_rules(active),
-        "linkage": linkage.describe(active, built, ranks),
+        "cache_rules": cache_rules,
+        "linkage": to_trace,
+        # Two more calls of modules would be much of the time of a run that has nothing to change.
+        "loader": linkage.ask_the_loader(cache_rules, to_trace) if asks_loader else {},
         "ucx_folder": os.path.realpath(f"{mpi}/ucx/lib") if os.path.isdir(f"{mpi}/ucx") else "",
     }
 
@@ -102,19 +102,6 @@ def _check_files(active: ReceiptToProve, by_content: bool) -> None:
     if has_one and not (hostfile.is_file() and hostfile.read_bytes() == wanted.encode()):
         remedy = "Set the hosts and rankzero_slots in the inventory, and run rankzero.stack.site."
         raise Refusal(f"{hostfile} does not list the cluster's members.", "It was edited or removed.", remedy)
-
-
-def _check_activation(active: ReceiptToProve) -> None:
-    """The trust, the names and the scripts, as the journal says that they were written."""
-    prefix = active["settings"]["prefix"]
-    with operation.opened(
-        read_only=True, owner=receipt.trial_owner(prefix) if active["is_trial"] else prefix
-    ) as journal:
-        if altered := activation.altered(journal):
-            problem = escape(f"Not everything is as it was set up: {some(altered, 4)}.")
-            raise Refusal(
-                problem, "That was edited or removed.", "Run rankzero.stack.site: it keeps a copy of an edit."
-            )
 
 
 def _check_extensions(active: ReceiptToProve) -> None:

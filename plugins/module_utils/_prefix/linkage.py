@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
+from dataclasses import asdict
+from typing import Any
 
-from .._base.paths import escape
+from .._base.paths import escape, unescape
+from .._loader import rules, trace
 from .._model.linkage import BuiltFiles, CacheRules, Linkage
 from .._model.receipt import ReceiptToProve
 from .._system import elf
@@ -38,6 +41,14 @@ def describe(active: ReceiptToProve, built: BuiltFiles, ranks: Mapping[str, str]
         "mpi_library": mpi_library(active),
         "user_env": os.path.realpath(user_env) if user_env else "",
     }
+
+
+def ask_the_loader(wanted: CacheRules, linkage: Linkage) -> dict[str, Any]:
+    """What ldconfig_verify and linkage_info would answer."""
+    violations = rules.check(wanted["absent"], wanted["present"], wanted["absent_paths"], fresh=True) if wanted else []
+    search = {name: unescape(value) for name, value in linkage["search"].items()}
+    files, problems = trace.of_files(linkage["files"], search, linkage["user"])
+    return {"violations": [asdict(each) for each in violations], "files": files, "problems": problems}
 
 
 def _files(active: ReceiptToProve, built: BuiltFiles) -> list[str]:

@@ -137,7 +137,7 @@ class Action(ActionBase):
     def read_json(self, path: str) -> Any:
         """As the connecting user. Raises ValueError if the file is missing or malformed.
 
-        Without a module, which would add a tenth to the time of a run that has nothing to change.
+        Without a module, whose start alone takes longer than this whole task.
         """
         script = f"echo; tr -d '\\n' < {shlex.quote(path)}; echo"
         # -vvv shows a command's output, and an earlier release's receipt may hold a credential.

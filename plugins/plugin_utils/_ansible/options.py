@@ -5,10 +5,10 @@ from __future__ import annotations
 import importlib
 from typing import Any
 
-import yaml
+from ansible.module_utils.common.yaml import yaml_load
 
 
 def argument_spec(action: str) -> dict[str, Any]:
     documentation = importlib.import_module(f"...modules.{action}", __package__).DOCUMENTATION
-    options = yaml.safe_load(documentation).get("options", {})
+    options = yaml_load(documentation).get("options", {})
     return {name: {key: value for key, value in each.items() if key != "description"} for name, each in options.items()}

@@ -13,6 +13,7 @@ from ...module_utils._model.planned_host import PlannedHost
 from ...module_utils._model.settings import Settings
 from . import job_user
 
+KEY_TO_COME = "(made by the first run)"
 _LOOPBACK = re.compile(
     r"(?i)(ip6-)?(localhost[46]?|loopback)(\.localdomain[46]?)?|.*\.localhost|127\.[\d.]+|0\.0\.0\.0"
 )
@@ -108,7 +109,7 @@ def _member(host: PlannedHost) -> Member:
         "fabric": host.fabric,
         "slots": host.settings["slots"] or len(facts["gpus"]) or facts["cores"],
         "memlock": job_user.memlock(host)[0],
-        "public_key": facts["public_key"] or "(made by the first run)",
+        "public_key": facts["public_key"] or KEY_TO_COME,
         "port": facts["sshd"]["port"],
         "host_keys": facts["sshd"]["host_keys"],
     }

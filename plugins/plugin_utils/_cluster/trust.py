@@ -48,12 +48,14 @@ def outside(plan: HostPlan, members: Sequence[Member], folder: str) -> list[Entr
 
 
 def _authorized_keys(members: Sequence[Member]) -> str:
+    """One line for each key. Hosts that share a prefix have the same."""
     holders: dict[str, list[Member]] = {}
     for each in members:
-        holders.setdefault(each["public_key"], []).append(each)
+        is_to_come = each["public_key"] == membership.KEY_TO_COME
+        holders.setdefault(each["name"] if is_to_come else each["public_key"], []).append(each)
     return "".join(
-        f'from="{",".join(each["address"] for each in peers)}" {key} rankzero@{peers[0]["name"]}\n'
-        for key, peers in holders.items()
+        f'from="{",".join(each["address"] for each in peers)}" {peers[0]["public_key"]} rankzero@{peers[0]["name"]}\n'
+        for peers in holders.values()
     )
 
 

@@ -18,7 +18,7 @@ from .host_planner import HostPlanner
 
 def describe(planners: Sequence[HostPlanner], absent: Sequence[str], report_only: bool) -> list[str]:
     """Hosts with the same lines share one section."""
-    stack, lines = planners[0].stack, []
+    stack, lines, heading = planners[0].stack, [], ""
     if not report_only:
         lines.append(f"Stack: {TABLE.listed(stack.versions)}")
     if any(each.name == "pytorch" for planner in planners for each in planner.work.to_build):
@@ -31,8 +31,10 @@ def describe(planners: Sequence[HostPlanner], absent: Sequence[str], report_only
         for planner in planners:
             sections[tuple(kind(planner))].append(planner.host.name)
         for steps, names in sections.items():
-            if steps:
-                lines += [f"{some(names)}:", *(f"  {step}" for step in steps)]
+            if steps and heading != some(names):
+                heading = some(names)
+                lines.append(f"{heading}:")
+            lines += [f"  {step}" for step in steps]
     if not (report_only or planners[0].host.settings["switch"]):
         lines.append("rankzero_switch is off: this is built and proven, and nothing is purged or activated.")
     if absent:
@@ -107,7 +109,7 @@ def _conflicts(planner: HostPlanner) -> Iterator[str]:
     settings = planner.host.settings
     yield from [str(decision) for decision in planner.purge.decisions] or ["no conflicts"]
     for removal in planner.purge.removals:
-        yield from (f"  remove {printable(what)}" for what in _removed(removal))
+        yield from (f"remove {printable(what)}" for what in _removed(removal))
     if planner.other_mpis and settings["activation"] != "module":
         others = some(f"{TABLE.title(copy.kind)} in {copy.prefix}" for copy in planner.other_mpis)
         yield (

@@ -67,7 +67,7 @@
       vars:
         __verify_is_due: "{{ __pipeline_steps.verify and not (__pipeline_only_looks or __pipeline_switches) }}"
         __verify_settings: "{{ __pipeline_settings }}"
-        __verify_stage: "{{ 'unchanged' if __pipeline_steps.plan else 'verify' }}"
+        __verify_stage: "{{ 'unchanged' if __pipeline_steps.switch else 'verify' }}"
   always:
     - name: Sum up, and write the report # noqa: run-once[task]
       rankzero.stack.report:

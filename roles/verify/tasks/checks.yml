@@ -1,5 +1,4 @@
 ---
-# The switch includes this, where no task that can fail may have run_once. So the first host works for all.
 - name: Check the stack's files, and what the job user's shells find
   rankzero.stack.stack_info:
     settings: "{{ __verify_settings }}"
@@ -30,25 +29,5 @@
     loaded: "{{ __verify_loaded }}"
     expected: "{{ __verify_stack.linkage }}"
 
-- name: Check that the hosts have the same generation and members
-  rankzero.stack.compare:
-    views: "{{ ansible_play_batch | map('extract', hostvars, ['__verify_stack', 'view']) }}"
-  when: inventory_hostname == ansible_play_batch[0]
-
-- name: Prove the cluster
-  when: not ansible_check_mode
-  tags: proof
-  block:
-    - name: Prove the cluster with ranks on every host
-      rankzero.stack.proof:
-        stacks: "{{ ansible_play_batch | map('extract', hostvars, ['__verify_stack', 'for_proof']) }}"
-        settings: "{{ __verify_settings }}"
-        stage: "{{ __verify_stage }}"
-      register: __verify_outcome
-      when: inventory_hostname == ansible_play_batch[0]
-
-    - name: Give every host the results as verify_proof # noqa: run-once[task]
-      ansible.builtin.set_fact:
-        verify_proof: "{{ __verify_outcome }}"
-      run_once: true
-      when: __verify_stage != 'switched'
+- name: Check and prove the cluster
+  ansible.builtin.import_tasks: cluster.yml
