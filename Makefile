@@ -1,20 +1,21 @@
 PYTHON ?= python3
 ANSIBLE_CORE ?= >=2.19,<2.20
+LONG ?= tests torch_mpi
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/.lab/collections
 # cryptography warns about ansible-core's ssh agent at every start.
 export PYTHONWARNINGS := ignore:DSA is deprecated
 
-.PHONY: help demo demo-quick test lint sanity reference test-unit test-hosts test-operations test-molecule test-torch-mpi test-long bench tools clean
+.PHONY: help demo demo-quick test lint sanity reference test-unit test-hosts test-operations test-molecule test-molecule-python test-molecule-mpi test-torch-mpi test-long bench tools clean
 
 help:
 	@echo "make demo         two polluted containers become a proven Horovod and PyTorch cluster"
 	@echo "make demo-quick   conflict, purge, MPI proof and restore"
 	@echo "make test         lint, test-unit, test-hosts, test-operations, test-molecule and test-torch-mpi"
 	@echo "make sanity       ansible-test sanity"
-	@echo "make reference    write docs/variables.md from the roles' argument specs"
-	@echo "make test-long    the scenarios that are too slow for CI"
+	@echo "make reference    write the roles' options, their READMEs and docs/variables.md"
+	@echo "make test-long    the scenarios that are too slow for CI; LONG=tests/hosts/mpi runs one folder"
 	@echo "make bench        site on fleets of 1 to 64 containers, beside its baselines"
 	@echo "make clean        remove the containers, images, .lab and .venv that these made"
 
@@ -28,7 +29,7 @@ demo demo-quick:
 # Each one's output comes when it has ended.
 test: tools
 	@$(MAKE) --no-print-directory --jobs=2 --output-sync=target --keep-going \
-		test-hosts test-molecule test-operations test-torch-mpi test-unit lint
+		test-hosts test-molecule-python test-operations test-molecule-mpi test-torch-mpi test-unit lint
 
 lint: tools
 	ruff check
@@ -49,15 +50,23 @@ test-unit test-hosts: test-%: tools
 test-operations: tools
 	pytest -q -m "not long" --durations=15 tests/hosts/operations
 
-test-molecule: tools
-	molecule test
+test-molecule: test-molecule-python test-molecule-mpi
+
+# roles finds in the store what default has compiled.
+test-molecule-python: tools
+	molecule test --scenario-name default
+	molecule test --scenario-name roles
+
+test-molecule-mpi: tools
+	molecule test --scenario-name hpcx
+	molecule test --scenario-name members
 
 test-torch-mpi: tools
 	torch_mpi/tests/run
 
 test-long: tools
-	pytest -m long tests
-	torch_mpi/tests/run --long
+	$(if $(filter tests%,$(LONG)),pytest -m long $(filter tests%,$(LONG)))
+	$(if $(filter torch_mpi,$(LONG)),torch_mpi/tests/run --long)
 
 bench: tools
 	python -m benchmarks.fleet

@@ -6,15 +6,8 @@ import argparse
 import shutil
 import sys
 
-from lab import demo, engine, images, machine, sanity
-from lab.fleet import Fleet, ansible_environment, remove_containers
-
-
-def molecule_up() -> None:
-    """With a store of its own, so that the scenario always compiles."""
-    fleet = Fleet("molecule")
-    chosen = {"rankzero_store": str(fleet.folder / "store"), "rankzero_python_requirements": ["accelerate"]}
-    fleet.up([images.polluted()] * 2, variables=chosen)
+from lab import demo, engine, images, machine, sanity, scenarios
+from lab.fleet import ansible_environment, remove_containers
 
 
 def clean() -> None:
@@ -36,8 +29,8 @@ def main() -> None:
         "link": ansible_environment,
         "demo": lambda: demo.run(quick=False),
         "demo-quick": lambda: demo.run(quick=True),
-        "molecule-up": molecule_up,
-        "molecule-down": Fleet("molecule").down,
+        "molecule-up": scenarios.start,
+        "molecule-down": scenarios.stop,
         "sanity": sanity.run,
         "clean": clean,
     }

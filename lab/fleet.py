@@ -56,7 +56,13 @@ class Fleet:
     def container(self, host: str) -> str:
         return f"{self._network}-{host}"
 
-    def up(self, images: Sequence[str], options: Sequence[str] = (), variables: Mapping[str, object] = {}) -> Fleet:
+    def up(
+        self,
+        images: Sequence[str],
+        options: Sequence[str] = (),
+        variables: Mapping[str, object] = {},
+        group: str = "mpi_cluster",
+    ) -> Fleet:
         """Start one fresh host for each image. `options` go to the engine, `variables` into the inventory."""
         self.down()
         self.folder.mkdir(parents=True)
@@ -74,11 +80,11 @@ class Fleet:
             "ansible_ssh_args": "-o ControlMaster=auto -o ControlPersist=60s",  # the default without compression
             "ansible_python_interpreter": "auto_silent",
         }
-        group = {
+        listed = {
             "hosts": {host: {} for host in hosts},
             "vars": {**connection, "rankzero_store": str(_STORE), **variables},
         }
-        self.inventory.write_text(json.dumps({"mpi_cluster": group}, indent=2))
+        self.inventory.write_text(json.dumps({group: listed}, indent=2))
         return self
 
     def down(self) -> None:

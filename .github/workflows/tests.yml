@@ -4,6 +4,7 @@ name: Tests
   push:
     branches: [main]
   pull_request:
+  workflow_dispatch:
   schedule:
     - cron: "17 3 * * 1"
 permissions:
@@ -21,7 +22,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        targets: [lint sanity test-unit test-torch-mpi, test-hosts, test-operations]
+        targets: [lint sanity test-unit test-torch-mpi, test-hosts, test-operations, test-molecule-mpi]
     steps:
       - uses: actions/checkout@v4
         with:
@@ -31,6 +32,41 @@ jobs:
           python-version: "3.11"
       - uses: mamba-org/setup-micromamba@v2
       - run: $AS_ROOT "PATH=$PATH" make --keep-going ${{ matrix.targets }}
+
+  long:
+    name: long, ${{ matrix.folder }}
+    if: github.event_name == 'schedule' || github.event_name == 'workflow_dispatch'
+    runs-on: ubuntu-24.04
+    timeout-minutes: 360
+    strategy:
+      fail-fast: false
+      matrix:
+        folder:
+          - tests/hosts/cluster
+          - tests/hosts/doctor
+          - tests/hosts/ec2
+          - tests/hosts/fleet
+          - tests/hosts/horovod
+          - tests/hosts/journal
+          - tests/hosts/launch
+          - tests/hosts/mpi
+          - tests/hosts/operations
+          - tests/hosts/platforms
+          - tests/hosts/pytorch
+          - tests/hosts/scan
+          - tests/hosts/site
+          - tests/hosts/situations
+          - tests/unit
+          - torch_mpi
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - uses: mamba-org/setup-micromamba@v2
+      - run: $AS_ROOT "PATH=$PATH" make test-long LONG=${{ matrix.folder }}
 
   scenarios:
     name: ${{ matrix.image }}, ansible-core ${{ matrix.ansible }}
@@ -57,6 +93,6 @@ jobs:
           python-version: "3.13"
       - name: Conflict, purge, MPI proof and restore
         run: $AS_ROOT "PATH=$PATH" make tools demo-quick
-      - name: The default scenario
+      - name: The default and roles scenarios
         if: ${{ !cancelled() }}
-        run: $AS_ROOT "PATH=$PATH" make test-molecule
+        run: $AS_ROOT "PATH=$PATH" make test-molecule-python

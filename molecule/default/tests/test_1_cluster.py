@@ -5,6 +5,8 @@ import shlex
 
 import pytest
 
+from lab import scenarios
+
 MPIEXEC = "timeout 120 mpiexec -f /opt/rankzero/hostfile -ppn 1 -n 2"
 WHERE = "for name in mpicc mpiexec protoc python; do command -v $name; done"
 
@@ -59,10 +61,10 @@ def test_the_job_user_reaches_every_peer_by_name_with_pinned_keys(node):
     assert "stricthostkeychecking true" in node.check_output("ssh -G node2")
 
 
-def test_each_artifact_was_built_once_by_one_host_without_root(hosts, fleet):
+def test_each_artifact_was_built_once_by_one_host_without_root(hosts):
     assert hosts["node1"].package("cmake").is_installed
     assert not hosts["node2"].exists("cmake")
-    logs = sorted(fleet.folder.glob("store/logs/*"))
+    logs = sorted(scenarios.STORE.glob("logs/*"))
     assert [log.name.partition("-")[0] for log in logs] == ["horovod", "mpich", "proof", "protobuf", "torch_mpi"]
     assert all(" as uid 65534\n" in log.read_text() for log in logs)
 

@@ -45,6 +45,7 @@
             <<: *host
             state: switched
           register: __pipeline_switch
+          tags: [purge, activate]
 
         - name: Check the loader again, and run the C allreduce as users now would
           ansible.builtin.include_role:

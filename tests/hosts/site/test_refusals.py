@@ -100,13 +100,23 @@ def test_report_lists_the_conflicts(pair):
     assert "/usr/local/mpi" in done.stdout
 
 
-def test_check_mode_prints_the_plan(pair, tmp_path):
+def test_check_mode_prints_a_page_with_every_removal_and_grant(pair, tmp_path):
     store = tmp_path / "store"
-    components = "rankzero_components=protobuf,horovod"
-    done = pair.playbook(SITE, "--check", "--diff", "-e", components, "-e", f"rankzero_store={store}")
+    default_stack = "rankzero_components=protobuf,horovod,pytorch_mpi"
+    done = pair.playbook(SITE, "--check", "--diff", "-e", default_stack, "-e", f"rankzero_store={store}")
     assert changes(done) > 0
-    for expected in ("build protobuf-", "build horovod-unresolved", "/usr/local/mpi", "000-rankzero.conf", "+node2:"):
-        assert expected in done.stdout
+    assert len(done.stdout.splitlines()) < 150
+    for line in (
+        r"  build protobuf-\w+",
+        r"  build horovod-unresolved",
+        r"  remove /usr/local/mpi",
+        r"  remove /usr/local/bin/protoc",
+        r"  remove the dpkg package libopenmpi3",
+        r"  let trainer log in from node2 over ssh, .*; trainer has sudo here",
+        r"\+ /home/trainer/.ssh/authorized_keys: .* rankzero@node2",
+        r"\+ /etc/ld.so.conf.d/000-rankzero.conf: .*",
+    ):
+        assert re.search(f"(?m)^{line}$", done.stdout), line
     assert not store.exists()
 
 

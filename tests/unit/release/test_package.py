@@ -53,12 +53,26 @@ def test_the_workflow_has_an_image_for_every_distribution():
     assert {name.replace(":", " ") for name in names} == set(DISTRIBUTIONS)
 
 
+def test_the_weekly_workflow_runs_every_long_test():
+    workflow = yaml.safe_load((engine.CHECKOUT / ".github/workflows/tests.yml").read_text())
+    folders = [engine.CHECKOUT / each for each in workflow["jobs"]["long"]["strategy"]["matrix"]["folder"]]
+    files = [
+        file for file in engine.CHECKOUT.glob("tests/**/test_*.py") if re.search(r"mark\.long\b", file.read_text())
+    ]
+    assert files
+    assert [file for file in files if not any(map(file.is_relative_to, folders))] == []
+
+
 def test_every_link_in_the_manual_leads_somewhere():
     def anchors(page):
         titles = re.findall(r"(?m)^#+ (.*)", page.read_text())
         return {re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles}
 
-    for page in (engine.CHECKOUT / "README.md", *engine.CHECKOUT.glob("docs/*.md")):
+    for page in (
+        engine.CHECKOUT / "README.md",
+        *engine.CHECKOUT.glob("docs/*.md"),
+        *engine.CHECKOUT.glob("roles/*/README.md"),
+    ):
         for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
             target = page.parent / file if file else page
             assert target.exists(), (page.name, file)

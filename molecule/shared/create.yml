@@ -3,7 +3,7 @@
   hosts: localhost
   gather_facts: false
   tasks:
-    - name: Start two polluted containers
+    - name: Start the scenario's polluted containers
       ansible.builtin.command:
         argv: ["{{ ansible_playbook_python }}", -m, lab, molecule-up]
         chdir: "{{ playbook_dir }}/../.."

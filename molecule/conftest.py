@@ -1,18 +1,21 @@
+import json
+
 import pytest
 import testinfra
 
-from lab.fleet import Fleet
+from lab import scenarios
 
 
 @pytest.fixture(scope="session")
 def fleet():
-    return Fleet("molecule")
+    return scenarios.fleet()
 
 
 @pytest.fixture(scope="session")
 def hosts(fleet):
     """Each runs its commands as `ssh host command` does, as the job user."""
-    return {name: testinfra.get_host(f"ssh://{name}", ssh_config=str(fleet.ssh_config)) for name in ("node1", "node2")}
+    (group,) = json.loads(fleet.inventory.read_text()).values()
+    return {name: testinfra.get_host(f"ssh://{name}", ssh_config=str(fleet.ssh_config)) for name in group["hosts"]}
 
 
 @pytest.fixture(scope="session")

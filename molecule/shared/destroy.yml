@@ -3,7 +3,7 @@
   hosts: localhost
   gather_facts: false
   tasks:
-    - name: Remove two polluted containers
+    - name: Remove the scenario's containers
       ansible.builtin.command:
         argv: ["{{ ansible_playbook_python }}", -m, lab, molecule-down]
         chdir: "{{ playbook_dir }}/../.."

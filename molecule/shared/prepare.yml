@@ -1,6 +1,6 @@
 ---
 - name: Record each host as it is before site
-  hosts: mpi_cluster
+  hosts: all
   gather_facts: false
   tasks:
     - name: Take the manifest of the whole file tree
