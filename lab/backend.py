@@ -39,7 +39,8 @@ def _make(folder: Path, origin: str, version: str, mpi: str) -> None:
         subprocess.run([*create, "python=3.11", "pip", f"pytorch={version}.*=cpu_generic*"], check=True)
     else:
         subprocess.run([sys.executable, "-m", "venv", folder], check=True)
-    _install(folder, "--no-compile", *[f"torch=={version}"] * (origin == "pip"), mpi)
+    wheels = [f"torch=={version}", mpi] if origin == "pip" else [mpi]
+    _install(folder, "--no-compile", *wheels)
 
 
 def _install(folder: Path, *arguments: str) -> None:

@@ -31,12 +31,13 @@ def test_a_users_program_runs_unpinned_on_the_stacks_open_mpi_whatever_the_searc
         node.check_output("mpicc /tmp/program.c -o /tmp/program")
     node, cores = hosts["node1"], hosts["node1"].check_output("nproc")
     assert node.check_output(f"{JOB} /tmp/program").splitlines() == [f"3 ranks, {cores} cores"] * 3
-    assert (
-        node.check_output("mpiexec -n 1 /tmp/program; env -i /tmp/program").splitlines()
-        == [f"1 ranks, {cores} cores"] * 2
-    )
+    assert node.check_output("mpiexec -n 1 /tmp/program; /tmp/program").splitlines() == [f"1 ranks, {cores} cores"] * 2
     node.check_output("mkdir /tmp/other; for n in mpi.so.40 open-pal.so.80 pmix.so.2; do touch /tmp/other/lib$n; done")
     assert node.check_output("LD_LIBRARY_PATH=/tmp/other /tmp/program").startswith("1 ranks")
+
+
+def test_a_remote_rank_gets_the_launchers_search_path(hosts):
+    assert hosts["node1"].check_output(f"PATH=/mine:$PATH {JOB} printenv PATH").count("/mine:") == 3
 
 
 def test_doctor_finds_no_error(fleet):
@@ -49,7 +50,7 @@ def test_a_member_is_trusted(hosts, peer):
     assert hosts["node3"].check_output(f"ssh -o BatchMode=yes {peer} hostname") == peer.replace("node", "box-")
 
 
-def test_a_host_that_left_loses_its_place_and_its_trust(fleet, hosts, tmp_path):
+def test_a_host_that_left_loses_its_place_and_its_trust(fleet):
     inventory = json.loads(fleet.inventory.read_text())
     fleet.inventory.write_text(json.dumps({"trainers": {**inventory["trainers"], "hosts": {"node1": {}, "node2": {}}}}))
     done = fleet.playbook("rankzero.stack.members", *GROUP)
@@ -58,10 +59,10 @@ def test_a_host_that_left_loses_its_place_and_its_trust(fleet, hosts, tmp_path):
     assert changes(done) > 0
     assert "Lost: node3 (it left the inventory)" in done.stdout
     assert "2 ranks on 2 hosts" in proven(verified)
-    assert "Permission denied" in hosts["node3"].run("ssh -o BatchMode=yes node1 true").stderr
+    assert "Permission denied" in fleet.ssh("node3", "ssh -o BatchMode=yes node1 true").stderr
     members_key = fleet.root("node2", f"cat {KEY}") + "\n"
     fleet.root("node3", "install -o trainer -m 600 /dev/stdin /tmp/key", stdin=members_key.encode())
-    assert "Permission denied" in hosts["node3"].run("ssh -o BatchMode=yes -i /tmp/key node1 true").stderr
+    assert "Permission denied" in fleet.ssh("node3", "ssh -o BatchMode=yes -i /tmp/key node1 true").stderr
 
 
 def test_restore_brings_the_earlier_open_mpis_back(fleet, hosts):

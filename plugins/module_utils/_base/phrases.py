@@ -11,6 +11,10 @@ def some(names: Iterable[str], limit: int | None = 8, separator: str = ", ") -> 
     return separator.join(shown) + (f" and {len(unique) - len(shown)} more" if len(shown) < len(unique) else "")
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
+
+
 def one_line(output: str, last: int = 0) -> str:
     """All of it, or its `last` characters."""
     return " ".join(output.split())[-last:]

@@ -12,8 +12,8 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from .._system import commands
 from .._base.errors import Refusal
+from .._system import commands
 
 _ONE_LINE = re.compile(rb"(?m)^[ \t]*deb(?=[ \t])")
 _STANZA = re.compile(rb"(?mi)^Types:.*$")

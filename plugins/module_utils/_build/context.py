@@ -13,10 +13,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Union
 
-from .._system import elf
-from .._system import memory
 from .._loader import trace
 from .._model.package import Package
+from .._system import elf, memory
 from . import compiler_cache
 from .fixes import SourceEdit
 
@@ -50,10 +49,11 @@ class BuildContext:
         self._asked_jobs = builder.jobs
         jobs = self.jobs_for(_MEMORY_PER_JOB)
         # Neither /usr/local nor anyone's PATH: the conflicting copies are still installed.
-        own = [f"{folder}/bin" for folder in package.uses.values()]
+        of_stack = [f"{folder}/bin" for folder in package.uses.values()]
         # GCC finds `ld` in PATH. With COMPILER_PATH, ccache would miss whenever the toolchain's key changes.
-        own += [f"{builder.toolchain}/linker"] if builder.toolchain else []
-        folders = [*own, *builder.folders, "/usr/lib/ccache", package.environment.get("PATH"), "/usr/bin", "/bin"]
+        if builder.toolchain:
+            of_stack.append(f"{builder.toolchain}/linker")
+        folders = [*of_stack, *builder.folders, "/usr/lib/ccache", package.environment.get("PATH"), "/usr/bin", "/bin"]
         self.search_path = ":".join(filter(None, folders))
         self._environment = {
             **package.environment,
@@ -123,10 +123,10 @@ class BuildContext:
     def check_mpi(self, file: Path, is_required: bool = True) -> None:
         """Fail if `file` linked another MPI than the stack's, or none although one is required."""
         mpi = self.package.uses["mpi"]
-        own = {os.path.realpath(library) for library in Path(mpi, "lib").iterdir()}
+        of_mpi = {os.path.realpath(library) for library in Path(mpi, "lib").iterdir()}
         needed = trace.libraries(str(file), self.package.environment)
         linked = {name: path for name, path in needed.items() if name.startswith("libmpi")}
-        strays = {name: path for name, path in linked.items() if not path or os.path.realpath(path) not in own}
+        strays = {name: path for name, path in linked.items() if not path or os.path.realpath(path) not in of_mpi}
         if strays or (is_required and not linked):
             raise BuildError(f"{file.name} links {strays or 'no MPI'}, not the MPI in {mpi}")
 

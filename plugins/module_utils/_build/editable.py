@@ -1,16 +1,15 @@
 """Describes the job user's own tree of PyTorch, with that user's privileges."""
 
 from __future__ import annotations
-from .._model.facts import Account
 
 import os
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from . import pytorch_tree
 from .._base.errors import Refusal
+from .._model.facts import Account
 from .._system import safe_paths
+from . import pytorch_tree
 
 
 def describe(folder: str, account: Account) -> dict[str, Any]:

@@ -5,9 +5,6 @@ only through descriptors.
 """
 
 from __future__ import annotations
-from .job_folder import JobFolder, try_lock
-from .._system.accounts import build_user
-from .._model.layout import BUILD_CACHE
 
 import fcntl
 import json
@@ -17,14 +14,15 @@ import re
 import shutil
 import time
 import traceback
-from pathlib import Path
 from typing import IO, Any, NoReturn
 
 from .._base import digests
 from .._model.package import Package
+from .._system.accounts import build_user
 from . import compiler_cache
+from .context import STEP_MARK, BuildContext, Builder, BuildError
+from .job_folder import JobFolder, try_lock
 from .recipes.registry import RECIPES
-from .context import STEP_MARK, Builder, BuildError, BuildContext
 
 _PROGRESS = re.compile(rb"(?m)^" + STEP_MARK.encode() + rb"(.*)$|^\s*\[ *(\d+)(?:%|/([1-9]\d*))\]")
 
@@ -124,5 +122,3 @@ def _work(context: BuildContext, artifact: IO[bytes]) -> NoReturn:
         os.write(2, os.fsencode("".join(traceback.format_exception_only(type(error), error))))
     finally:
         os._exit(status)
-
-

@@ -1,13 +1,24 @@
-"""What an MPI that we did not link ourselves needs in the environment. Shells, builds and wrappers all ask here."""
+"""What an MPI needs in the environment, and scripts that give it that."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import shlex
 from dataclasses import dataclass, field
+from pathlib import Path
 
-_HPCX_LIBRARIES = ("ompi/lib", "ucx/lib", "ucx/lib/ucx", "ucc/lib", "ucc/lib/ucc", "hcoll/lib", "sharp/lib")
-# Its binaries know only the folder that they were built in. PMIx changed its variable's name; PRRTE came with 5.
+# Open MPI's binaries know only the folder that they were built in. PMIx changed its variable's name; PRRTE came with 5.
 PREFIX_VARIABLES = ("OPAL_PREFIX", "PMIX_INSTALL_PREFIX", "PMIX_PREFIX", "PRTE_PREFIX")
+HOME = "@HOME@"  # stands for the package in what `write_script` is given
+# Open MPI hands only its own variables to remote ranks, whose shell may not have the stack at all.
+_FORWARDED = (
+    "PATH LD_LIBRARY_PATH UCX_NET_DEVICES UCX_TCP_PORT_RANGE FI_TCP_IFACE FI_TCP_PORT_LOW_RANGE "
+    "FI_TCP_PORT_HIGH_RANGE NCCL_SOCKET_IFNAME GLOO_SOCKET_IFNAME MPI4PY_LIBMPI RANKZERO_GENERATION"
+)
+_FORWARD = """\
+for name in {names}; do
+    if printenv "$name" >/dev/null; then set -- -x "$name" "$@"; fi
+done
+"""
 
 
 @dataclass(frozen=True)
@@ -20,12 +31,18 @@ class Runtime:
         return {**self.variables, **({"LD_LIBRARY_PATH": folders} if folders else {})}
 
 
-def of(recipe: str, options: Mapping[str, str], home: str) -> Runtime:
-    """`home` is the MPI's package."""
-    if recipe == "hpcx":
-        return Runtime([f"{home}/{name}" for name in _HPCX_LIBRARIES], dict.fromkeys(PREFIX_VARIABLES, f"{home}/ompi"))
-    if recipe == "existing":
-        # An OPAL_PREFIX that an image set for another Open MPI would redirect this one.
-        variables = {"OPAL_PREFIX": options["prefix"]} if options["family"] == "openmpi" else {}
-        return Runtime([f"{home}/lib"], variables)
-    return Runtime()
+def write_script(file: Path, program: str, needs: Runtime, forwards: bool) -> None:
+    """It starts `program` without env.sh, and finds the package from its own path, which may lead through a link."""
+    lines = ["#!/bin/sh\n", 'home=$(cd "${0%/*}/.." && pwd)\n']
+    lines += [f"export {name}={_word(value)}\n" for name, value in needs.variables.items()]
+    if folders := ":".join(needs.library_folders):
+        lines.append(f"export LD_LIBRARY_PATH={_word(folders)}${{LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}}\n")
+    if forwards:
+        lines.append(_FORWARD.format(names=" ".join([_FORWARDED, *needs.variables])))
+    lines.append(f'exec {_word(program)} "$@"\n')
+    file.write_text("".join(lines))
+    file.chmod(0o755)
+
+
+def _word(text: str) -> str:
+    return '"$home"'.join(shlex.quote(part) if part else "" for part in text.split(HOME))

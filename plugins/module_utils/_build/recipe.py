@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from .context import BuildContext
+from .mpi_runtime import Runtime
 
 FOR_EXTENSIONS = ("make", "patchelf", "python-headers")
 
@@ -20,3 +21,5 @@ class Recipe:
     tools: tuple[str, ...] = ()
     runtime: tuple[str, ...] = ()
     compiles: bool = True  # if not, hosts of different distributions share the artifact
+    # For an MPI that needs variables: what they are, given its options and the folder of its package.
+    mpi_runtime: Callable[[Mapping[str, str], str], Runtime] | None = None

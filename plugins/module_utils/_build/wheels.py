@@ -6,10 +6,10 @@ import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from .._system import elf
 from .._base import formats
 from .._packages import built_for
-from .context import BuildError, BuildContext, dynamic_files, link
+from .._system import elf
+from .context import BuildContext, BuildError, dynamic_files, link
 
 _LIBRARY_FOLDERS = ("torch/lib", "nvidia/*/lib", "tensorflow", "tensorflow/python", "mxnet")
 # conda's Python would have its environment's own headers and libraries searched first, an MPI among them.
@@ -38,7 +38,11 @@ def build(context: BuildContext, source: Path, environment: Mapping[str, str], i
     """Leave a wheel in the stage that finds the frameworks' libraries, and the stack's MPI if it uses one."""
     python, options = f"{context.package.uses['python']}/bin/python", context.package.options
     if "cuda" in options:
-        environment = {**environment, "CUDA_HOME": context.cuda_home, "TORCH_CUDA_ARCH_LIST": options["gpu_architectures"]}
+        environment = {
+            **environment,
+            "CUDA_HOME": context.cuda_home,
+            "TORCH_CUDA_ARCH_LIST": options["gpu_architectures"],
+        }
     environment = {**compilers(context), **environment}
     if unbundled := installed(context, "pybind11/include"):  # conda-forge's PyTorch has no copy of its own
         folders = filter(None, [context.package.environment.get("CPLUS_INCLUDE_PATH"), str(unbundled[0])])
@@ -63,7 +67,9 @@ def finish(context: BuildContext, required: str, folders: Sequence[str] = ()) ->
         if "mpi" in context.package.uses:
             context.check_mpi(library, is_required=bool(required) and library.match(required))
     if libraries:
-        frameworks = {name: version for name, version in context.package.built_with.items() if name in built_for.MODULES}
+        frameworks = {
+            name: version for name, version in context.package.built_with.items() if name in built_for.MODULES
+        }
         (next(opened.glob("*.dist-info")) / built_for.RECORD).write_text(formats.dumps({"built_for": frameworks}))
     context.run(python, "-m", "wheel", "pack", f"--dest-dir={context.stage}", opened)
 
@@ -77,8 +83,10 @@ def _relink(context: BuildContext, library: Path, opened: Path, folders: Sequenc
     site, described = _site(context), elf.read(str(library))
     for path in (each for each in (described.needed if described else ()) if "/" in each):
         context.run("patchelf", "--replace-needed", path, os.path.basename(path), library)
-    own = [each for each in context.output("patchelf", "--print-rpath", library).strip().split(":") if "ORIGIN" in each]
-    own += [f"$ORIGIN/{os.path.relpath(folder, library.parent)}" for folder in opened.glob("torch/lib")]
+    relative = [
+        each for each in context.output("patchelf", "--print-rpath", library).strip().split(":") if "ORIGIN" in each
+    ]
+    relative += [f"$ORIGIN/{os.path.relpath(folder, library.parent)}" for folder in opened.glob("torch/lib")]
     frameworks = [
         f"$ORIGIN/{os.path.relpath(opened / folder.relative_to(site), library.parent)}"
         if folder.is_relative_to(site)
@@ -90,4 +98,4 @@ def _relink(context: BuildContext, library: Path, opened: Path, folders: Sequenc
     # conda keeps what its frameworks need beside its Python. That comes last, since it may have an MPI there too.
     home = Path(context.package.options["interpreter"]).parent.parent
     conda = [f"{home}/lib"] if (home / "conda-meta").is_dir() else []
-    context.set_rpath(library, *dict.fromkeys([*mpi, *own, *frameworks, *folders, *conda]))
+    context.set_rpath(library, *dict.fromkeys([*mpi, *relative, *frameworks, *folders, *conda]))

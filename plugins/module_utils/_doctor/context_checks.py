@@ -104,14 +104,14 @@ def _gravity(host: ExaminedHost, context: Context, launcher: Winner, other: Winn
         return worst if other.route == CONDA else WARNING if other.role == COMPILER else None
     if other.role != LIBRARY or other.route == PRELOAD:
         return worst
-    own = host.sonames_beside(launcher.path)
-    if other.name not in (*own, "libmpi.so") and own:
+    of_launcher = host.sonames_beside(launcher.path)
+    if other.name not in (*of_launcher, "libmpi.so") and of_launcher:
         return None  # a runtime that only its own programs ask for
     if host.is_ours(launcher.path):
         return WARNING  # the stack's programs carry DT_RPATH, which beats both routes
-    if other.route == "LD_LIBRARY_PATH" or not own:
+    if other.route == "LD_LIBRARY_PATH" or not of_launcher:
         return worst
-    return worst if other.name in own and host.relies_on_cache(launcher.path) else WARNING
+    return worst if other.name in of_launcher and host.relies_on_cache(launcher.path) else WARNING
 
 
 def _protoc_against_headers(context: Context) -> Iterator[Finding]:

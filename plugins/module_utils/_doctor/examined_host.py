@@ -104,8 +104,8 @@ def _software(disk: Disk, real: str, copy: Copy | None) -> Software:
     if evidence.kind != PROTOBUF:
         return Software(evidence.kind, evidence.version, owner)
     # One folder often holds the protoc of one release beside the headers of another, so the file's own word counts.
-    own = evidence.version or (_ask_protoc(evidence.path) if evidence.form == PROGRAM and owner == "nobody" else "")
-    return Software(PROTOBUF, of_copy if not own or of_copy.startswith(f"{own}.") else own, owner)
+    of_file = evidence.version or (_ask_protoc(evidence.path) if evidence.form == PROGRAM and owner == "nobody" else "")
+    return Software(PROTOBUF, of_copy if not of_file or of_copy.startswith(f"{of_file}.") else of_file, owner)
 
 
 def _ask_protoc(path: str) -> str:

@@ -56,7 +56,7 @@ def _dangling_links(host: ExaminedHost, sessions: Sequence[Context]) -> Iterator
         yield Finding(
             "dangling-link",
             ERROR if ours or needed.intersection(group) else WARNING,
-            f"Dangling links: {_few(group)}." if group[1:] else f"{group[0]} is a dangling link.",
+            f"Dangling links: {_few(group)}." if len(group) > 1 else f"{group[0]} is a dangling link.",
             f"{target} does not exist, or is a loop.",
             "Run rankzero.stack.site." if ours else "Install the missing file again, or remove what leads to it.",
         )

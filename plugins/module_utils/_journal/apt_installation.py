@@ -88,8 +88,9 @@ class AptInstallation(Step):
         if others := sorted(known[key].name for key, why in kept.items() if not why):
             remarks.append(f"what those need stays installed too: {some(others, None)}")
         for package in dpkg.named(self.upgraded, known):
-            if package.version not in (self.versions[package.key], self.upgraded[package.key]["version"]):
-                remarks += [f"{package.name} stays at {package.version}: it was updated since"] * package.is_configured
+            known_versions = (self.versions[package.key], self.upgraded[package.key]["version"])
+            if package.is_configured and package.version not in known_versions:
+                remarks.append(f"{package.name} stays at {package.version}: it was updated since")
         untraceable = [one.name for one in left if one.has_files and one.key not in self.automatic]
         if untraceable and not self.is_traceable:
             remarks.append(

@@ -28,8 +28,8 @@ def download(names: Sequence[str], destination: str) -> list[str]:
     with _folder() as folder:
         if dpkg.manages_host():
             (folder / "files/partial").mkdir()
-            own = {"Dir::State::status": os.devnull, "Dir::Cache::archives": folder / "files"}
-            apt = ["apt-get", "--quiet", *_options(folder, own)]
+            private = {"Dir::State::status": os.devnull, "Dir::Cache::archives": folder / "files"}
+            apt = ["apt-get", "--quiet", *_options(folder, private)]
             steps = [[*apt, "update"], [*apt, "install", "--yes", "--download-only", "--no-install-recommends", *names]]
         else:
             steps = [["dnf", "download", "--resolve", "--alldeps", f"--destdir={folder}/files", *names]]

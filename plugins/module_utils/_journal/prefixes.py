@@ -40,8 +40,8 @@ def to_restore(journal: Journal) -> list[Record]:
     roles = ["activation", "preparation"]
     if not any(_claims_system(prefix) for prefix in others):  # else what was purged would conflict with that one
         roles += ["purge", "bookkeeping"]
-    own = (one for one in records if one.owner in (journal.owner, receipt.trial_owner(journal.owner)))
-    return [one for one in own if one.step.ROLE in roles and (one.step.ROLE != "preparation" or _prefix(one))]
+    of_stack = (one for one in records if one.owner in (journal.owner, receipt.trial_owner(journal.owner)))
+    return [one for one in of_stack if one.step.ROLE in roles and (one.step.ROLE != "preparation" or _prefix(one))]
 
 
 def _prefix(record: Record) -> str:

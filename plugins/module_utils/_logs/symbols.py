@@ -52,7 +52,8 @@ def parse(text: str) -> Symbol:
             word = text[position : position + int(token["length"][:4])]
             position += len(word)
             has_string |= word in ("cxx11", "__cxx11")
-            scope += [word] if naming else []
+            if naming:
+                scope.append(word)
             naming = naming and bool(opening["nested"])
         else:
             has_string |= token[0] == "Ss"

@@ -35,11 +35,13 @@ class Mismatch:
 
 def sites(disk: Disk, environment: str) -> list[str]:
     """Its site-packages, and the folders that .pth files there add."""
-    own = [f"{environment}/lib/{name}/site-packages" for name in disk.names(f"{environment}/lib") if "python" in name]
-    own = list(dict.fromkeys(filter(None, map(disk.folder, own))))
-    files = (f"{site}/{name}" for site in own for name in disk.names(site) if name.endswith(".pth"))
+    inside = [
+        f"{environment}/lib/{name}/site-packages" for name in disk.names(f"{environment}/lib") if "python" in name
+    ]
+    inside = list(dict.fromkeys(filter(None, map(disk.folder, inside))))
+    files = (f"{site}/{name}" for site in inside for name in disk.names(site) if name.endswith(".pth"))
     added = (line for file in files for line in os.fsdecode(disk.read(file)).splitlines() if line.startswith("/"))
-    return [*own, *filter(None, map(disk.folder, added))]
+    return [*inside, *filter(None, map(disk.folder, added))]
 
 
 def mismatches(disk: Disk, search_path: Sequence[str]) -> list[Mismatch]:
@@ -66,7 +68,9 @@ def _wanted(disk: Disk, site: str, name: str, info: str) -> Iterator[tuple[str, 
         elif name == "torch_mpi":
             found["pytorch"] = json.loads(disk.read(f"{site}/torch_mpi/build.json"))["torch"]["version"]
         elif pin := _PIN.search(disk.read(f"{site}/{info}/METADATA")):
-            found |= {"pytorch": os.fsdecode(pin[1])} if _EXTENSION.search(disk.read(f"{site}/{info}/RECORD")) else {}
+            has_extension = _EXTENSION.search(disk.read(f"{site}/{info}/RECORD"))
+            if has_extension:
+                found["pytorch"] = os.fsdecode(pin[1])
     return ((framework, version) for framework, version in found.items() if isinstance(version, str))
 
 

@@ -31,7 +31,9 @@ def in_use(prefix: str) -> dict[str, str]:
     found = {os.path.basename(folder): f"process {pid} has it in its environment" for pid, folder in _pins(prefix)}
     # A package that the active generation has too stays anyway, and says nothing about the others.
     shared = packages.get(os.path.basename(active["generation"]), [])
-    owners = {os.path.realpath(tree): name for name, own in packages.items() for tree in own if tree not in shared}
+    owners = {
+        os.path.realpath(tree): name for name, its_trees in packages.items() for tree in its_trees if tree not in shared
+    }
     for process in processes.mapped_by(owners):
         name = next(name for tree, name in owners.items() if process.path.startswith(f"{tree}/"))
         found[name] = f"process {process.pid} of {process.user} has its files loaded"

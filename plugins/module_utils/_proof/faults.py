@@ -52,7 +52,7 @@ def check_ports(cluster: Cluster, hosts: Sequence[str], title: str, port_range: 
         low, high = port_range
         ports = sorted({*range(low, min(low + _PORTS_TRIED, high)), (low + high) // 2, high})
     with contextlib.suppress(Unanswered):
-        if failures := _unreached(cluster, hosts, ports) if hosts[1:] else {}:
+        if len(hosts) > 1 and (failures := _unreached(cluster, hosts, ports)):
             raise blame(title, failures, hosts, port_range)
 
 

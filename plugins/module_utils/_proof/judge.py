@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 
 from .._base.errors import Refusal
 from .._base.paths import within
-from .._base.phrases import some
+from .._base.phrases import counted, some
 
 _LINE = re.compile(r"(?m)^RANK\t(\d+)\t(\d+)\t(\S+)\t([^\t\n]*)(.*)$")
 _LARGEST_ERROR = 1e-4  # float32 sums in another order differ by about 1e-7
@@ -71,10 +71,14 @@ def judge(
     if sorted(rank.rank for rank in ranks) != list(range(size)):
         raise Refusal(f"{title} had the wrong ranks.", f"They were {[each.rank for each in ranks]}.", _DOCTOR)
     results = ranks[0].results
-    facts = [f"{size} rank{'s' * (size > 1)} on {len(slots)} host{'s' * (len(slots) > 1)}", f"sum {results['sum']}"]
-    facts += [f"weights {results['weights']} on every rank"] if "weights" in results else []
-    facts += ["the right boxes kept"] if "kept" in results else []
-    return facts + ["one MPI library in each rank"] * uses_mpi + [_devices(title, ranks, hosts, device)]
+    facts = [f"{counted(size, 'rank')} on {counted(len(slots), 'host')}", f"sum {results['sum']}"]
+    if "weights" in results:
+        facts.append(f"weights {results['weights']} on every rank")
+    if "kept" in results:
+        facts.append("the right boxes kept")
+    if uses_mpi:
+        facts.append("one MPI library in each rank")
+    return [*facts, _devices(title, ranks, hosts, device)]
 
 
 def failures(output: str) -> dict[str, str]:

@@ -43,7 +43,7 @@ def measure(ranks: Sequence[Rank], fabrics: Mapping[str, str]) -> Transport:
         name = {"tcp": f"TCP ({devices})", "rdma": f"{rdma} ({devices})", "local": local}
         names.append(name.get(kind, "something other than TCP that has no counters here"))
     slowest = max(float(rank.results["seconds"]) for rank in ranks)
-    over_tcp = [host for host in hosts if ways[host][0] == "tcp"] if hosts[1:] else []
+    over_tcp = [host for host in hosts if ways[host][0] == "tcp"] if len(hosts) > 1 else []
     return Transport(" and ".join(names), over_tcp, payload / slowest)
 
 

@@ -150,8 +150,10 @@ def _name_users(copies: list[Copy], dependents: list[Part]) -> None:
         for needed in {needed for choices in part.requires for needed in choices}:
             users.setdefault(needed, []).append(part)
     for copy in copies:
-        own = {part.id for part in copy.parts}
-        copy.needed_by = sorted({user.label for id_ in own for user in users.get(id_, ()) if user.id not in own})
+        part_ids = {part.id for part in copy.parts}
+        copy.needed_by = sorted(
+            {user.label for id_ in part_ids for user in users.get(id_, ()) if user.id not in part_ids}
+        )
 
 
 def _describe(disk: Disk, copy: Copy, places: Places, seen: Sightings) -> None:

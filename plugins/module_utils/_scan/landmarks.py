@@ -19,8 +19,8 @@ def of_package(disk: Disk, name: str, files: Iterable[str], prefix: str) -> list
     found = set()
     for names in (file[len(top) + 1 :].split("/")[:_DEEPEST] for file in files if within(file, prefix)):
         if _PAPERS.isdisjoint(names) and names != ["."]:
-            own = (at for at, each in enumerate(names, 1) if each == name or signatures.PACKAGE_NAME.match(each))
-            found.add("/".join([top, *names[: next(own, _DEEPEST)]]))
+            depths = (at for at, each in enumerate(names, 1) if each == name or signatures.PACKAGE_NAME.match(each))
+            found.add("/".join([top, *names[: next(depths, _DEEPEST)]]))
     found -= {folder for path in found for folder in parents(path)}  # /usr/bin, which every package lists
     folders = {path: disk.folder(os.path.dirname(path) or "/") for path in found}
     return sorted({os.path.join(real, os.path.basename(path)) for path, real in folders.items() if real})

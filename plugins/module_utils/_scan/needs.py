@@ -56,7 +56,8 @@ class Needs:
             if needed := sorted(self._providers(path, described, home, names)):
                 user = holder or self._dependent(path, installed, graph)
                 user.requires += [[provider] for provider in needed if [provider] not in user.requires]
-                programs += [user] if user.owner == "program" else []
+                if user.owner == "program":
+                    programs.append(user)
         return programs
 
     @staticmethod
@@ -110,15 +111,15 @@ class Needs:
 
     def _search_paths(self, path: str, home: str) -> set[str]:
         """A Python extension also gets what its interpreter finds in the environment's own folder."""
-        own = [f"{home}/lib"] if home and home not in ("/", "/usr", "/usr/local") else []
+        beside_it = [f"{home}/lib"] if home and home not in ("/", "/usr", "/usr/local") else []
         sessions = [variables.get("LD_LIBRARY_PATH", "") for variables in self._places.environments] or [""]
         # An MPI that the stack puts first today may be gone tomorrow, and then the program needs its own again.
         sessions += [self._without_our_packages(session) for session in sessions]
         if os.stat(path).st_uid != self._user_id:  # other people do not have the job user's variables
             sessions.append("")
         if self._disk.folder(f"{home}/conda-meta"):  # that interpreter's RPATH comes first
-            return {self._reachable([*own, *session.split(":")]) for session in sessions}
-        return {self._reachable([*session.split(":"), *own]) for session in sessions}
+            return {self._reachable([*beside_it, *session.split(":")]) for session in sessions}
+        return {self._reachable([*session.split(":"), *beside_it]) for session in sessions}
 
     def _without_our_packages(self, search: str) -> str:
         packages = f"{self._places.own_prefix}/pkgs"

@@ -56,13 +56,17 @@ def copies(
     unavailable = {*recognised, *registry.owners(path for paths in contents.values() for path in paths)}
     found = []
     for stray in strays:
-        own = {evidence.path for evidence in stray.evidence}
+        evidence_paths = {evidence.path for evidence in stray.evidence}
         movable = {
             thing
             for thing in (stray.prefix, *stray.things)
-            if thing in contents and unavailable.intersection(contents[thing]) <= own and not disk.holds_a_mount(thing)
+            if thing in contents
+            and unavailable.intersection(contents[thing]) <= evidence_paths
+            and not disk.holds_a_mount(thing)
         }
-        things = _without_foreign_links(disk, {t: role for t, role in stray.things.items() if t in movable}, own)
+        things = _without_foreign_links(
+            disk, {t: role for t, role in stray.things.items() if t in movable}, evidence_paths
+        )
         for evidence in stray.evidence:
             if not things.keys() & lineage(evidence.path):
                 is_launcher = signatures.LAUNCHER.fullmatch(os.path.basename(evidence.path))
@@ -150,13 +154,13 @@ def _role(kind: str, column: str, name: str) -> str | None:
     return None
 
 
-def _without_foreign_links(disk: Disk, things: dict[str, str], own: set[str]) -> dict[str, str]:
+def _without_foreign_links(disk: Disk, things: dict[str, str], evidence_paths: set[str]) -> dict[str, str]:
     """A link belongs to what it leads to, whatever its name."""
     files = {thing: role for thing, role in things.items() if not os.path.islink(thing)}
     kept = dict(files)
     for link in things.keys() - files.keys():
         real = disk.resolve(link)
-        if real and (real in own or files.keys() & lineage(real)) and not is_alternative(disk, link):
+        if real and (real in evidence_paths or files.keys() & lineage(real)) and not is_alternative(disk, link):
             is_for_linking = link.endswith(".so") and _soname(real) != os.path.basename(link)
             kept[link] = TOOLS if is_for_linking else things[link]
             if kept[link] == RUNTIME and real in files:  # whatever `mpirun` leads to is the launcher

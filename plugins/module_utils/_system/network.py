@@ -34,8 +34,8 @@ def address(chosen: str) -> dict[str, str]:
     routes = [line.split() for line in Path("/proc/net/route").read_text().splitlines()[1:]]
     defaults = [route[0] for route in sorted(routes, key=lambda route: int(route[6])) if route[7] == "00000000"]
     name = chosen or next((name for name in (*defaults, *outward) if name in outward), "lo")
-    own = ipaddress.ip_interface(f"{found.get(name, '127.0.0.1')}/{_ask(name, _SIOCGIFNETMASK) or 8}")
-    return {"interface": name, "address": str(own.ip), "network": str(own.network)}
+    with_mask = ipaddress.ip_interface(f"{found.get(name, '127.0.0.1')}/{_ask(name, _SIOCGIFNETMASK) or 8}")
+    return {"interface": name, "address": str(with_mask.ip), "network": str(with_mask.network)}
 
 
 def addresses() -> dict[str, str]:
@@ -44,11 +44,11 @@ def addresses() -> dict[str, str]:
 
 def own_names() -> list[str]:
     """The names that this machine takes for itself, whatever the inventory means by them."""
-    own, names = set(addresses().values()), {socket.gethostname(), socket.gethostname().partition(".")[0]}
+    local_addresses, names = set(addresses().values()), {socket.gethostname(), socket.gethostname().partition(".")[0]}
     with contextlib.suppress(FileNotFoundError):
         for line in _OUR_BLOCKS.sub("", os.fsdecode(Path("/etc/hosts").read_bytes())).splitlines():
             fields = line.partition("#")[0].split()
-            if fields and (fields[0] in own or fields[0].startswith("127.")):
+            if fields and (fields[0] in local_addresses or fields[0].startswith("127.")):
                 names.update(fields[1:])
     return sorted(name.lower() for name in names if name.isascii())
 

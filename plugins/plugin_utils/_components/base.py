@@ -147,7 +147,7 @@ class Mpi:
     family: str  # whose launcher and ABI it has: mpich or openmpi
     soname: str
     flavour: str  # its family, or a name from its component's `flavours`
-    # Only an MPI that we linked ourselves needs no variable, and so can go into the loader's cache.
+    # Only an MPI that we linked ourselves needs no search path, and so can go into the loader's cache.
     is_linked_by_us: bool = False
     launchers: Sequence[str] = ("mpiexec", "mpirun")
     system_needs: Sequence[str] = ()  # the distribution's packages that are this MPI, by their names in platforms.py

@@ -144,12 +144,12 @@ def _tcp(
     interfaces: Sequence[Interface], rules: Mapping[str, Sequence[_Rule]], way: _Direction, needed: Sequence[Ports]
 ) -> Iterator[str]:
     gaps = functools.cache(lambda allowed: _gaps(needed, allowed))
-    for label, own, peers in _sides(interfaces, rules):
-        listed = tuple(rule.ports for rule in own if rule.has_prefix_list)
+    for label, its_rules, peers in _sides(interfaces, rules):
+        listed = tuple(rule.ports for rule in its_rules if rule.has_prefix_list)
         blocked: dict[str, list[Ports]] = {}
         unknown: dict[str, list[Ports]] = {}
         for peer in peers:
-            allowed = tuple(rule.ports for rule in own if rule.names(peer))
+            allowed = tuple(rule.ports for rule in its_rules if rule.names(peer))
             if closed := gaps(allowed + listed):
                 blocked[peer.host] = closed
             elif doubtful := gaps(allowed):
@@ -170,8 +170,8 @@ def _efa(interfaces: Sequence[Interface], rules: Mapping[str, Sequence[_Rule]], 
     """EFA's packets are not IP, so a rule for an address range, even 0.0.0.0/0, does not match them."""
     if len({each.host for each in interfaces}) < 2:
         return
-    for label, own, peers in _sides(interfaces, rules):
-        admitted = {group for rule in own if rule.every_protocol for group in rule.groups}
+    for label, its_rules, peers in _sides(interfaces, rules):
+        admitted = {group for rule in its_rules if rule.every_protocol for group in rule.groups}
         if any(admitted.isdisjoint(peer.groups) for peer in peers):
             yield (
                 f"{label} lack the {way.name} rule that EFA needs. Put all EFA interfaces in one group that allows "

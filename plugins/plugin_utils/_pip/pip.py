@@ -66,9 +66,10 @@ def download_wheels(target: Target, arguments: Sequence[str], folder: Path) -> N
 def download_source(requirement: str, folder: Path, target: Target | None = None) -> Path:
     """Into an empty or missing folder."""
     folder.mkdir(exist_ok=True)
-    _download(
-        ["--no-deps", "--no-binary=:all:", "--ignore-requires-python" * (target is None), requirement], folder, target
-    )
+    options = ["--no-deps", "--no-binary=:all:"]
+    if target is None:
+        options.append("--ignore-requires-python")
+    _download([*options, requirement], folder, target)
     return next(folder.iterdir())
 
 
@@ -79,7 +80,8 @@ def _download(arguments: Sequence[str], folder: Path, target: Target | None) -> 
     # -P keeps this folder, and this file's name, off the script's module path.
     script = [sys.executable, "-P", str(Path(__file__).with_name("pip_for_host.py"))]
     options = ["--no-input", "--disable-pip-version-check", "--progress-bar=off"]
-    options += [f"--python-version={target.python}"] if target else []
+    if target:
+        options.append(f"--python-version={target.python}")
     options += map(_with_credential, filter(None, arguments))
     asked = json.dumps([target.markers if target else {}, str(folder), options])
     # Beside the result: the system's temporary folder may be too small for PyTorch.

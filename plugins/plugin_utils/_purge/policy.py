@@ -198,13 +198,15 @@ class _Judge:
             removed = [user.label for user in users if user.owner != "program"]
             broken = [user.label for user in users if user.owner == "program"]
             reasons = [f"reached by {_listing(copy.reached_by)}" if copy.reached_by else "a build could pick it up"]
-            reasons += [f"{_listing(removed, None)} removed with it"] if removed else []
-            reasons += [f"{_listing(broken, None)} left without it"] if broken else []
+            if removed:
+                reasons.append(f"{_listing(removed, None)} removed with it")
+            if broken:
+                reasons.append(f"{_listing(broken, None)} left without it")
             return PURGE, "; ".join(reasons)
-        own = {other.id for other in copy.parts}
+        part_ids = {other.id for other in copy.parts}
         staying = self._parts.keys() - self.doomed
-        users = self._affected([part.id], own & staying)
-        outsiders = {id_ for inner in (part, *users) for id_ in self._users.get(inner.id, set()) & staying - own}
+        users = self._affected([part.id], part_ids & staying)
+        outsiders = {id_ for inner in (part, *users) for id_ in self._users.get(inner.id, set()) & staying - part_ids}
         needed_by = _listing(self._parts[id_].label for id_ in outsiders)
         if part.id in self._exempt:
             action, reason = self._exempt[part.id]

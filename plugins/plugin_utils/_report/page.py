@@ -39,8 +39,8 @@ def _alike(hosts: Mapping[str, Mapping[str, Any]], *fields: str) -> list[dict[st
     """One row for all hosts that agree in these fields."""
     rows: dict[str, dict[str, Any]] = {}
     for name, host in hosts.items():
-        own = {field: host.get(field) for field in fields}
-        rows.setdefault(repr(own), {**own, "names": []})["names"].append(name)
+        shown = {field: host.get(field) for field in fields}
+        rows.setdefault(repr(shown), {**shown, "names": []})["names"].append(name)
     return list(rows.values())
 
 

@@ -81,7 +81,8 @@ class Stack:
         return [folder for folder in self.target.platform["modules"].get("LD_LIBRARY_PATH", "").split(":") if folder]
 
     def mpi_runtime(self, home: str) -> mpi_runtime.Runtime:
-        return mpi_runtime.of(self.mpi.package.recipe, self.mpi.package.options, home)
+        describe = RECIPES[self.mpi.package.recipe].mpi_runtime
+        return describe(self.mpi.package.options, home) if describe else mpi_runtime.Runtime()
 
     @property
     def mpi_environment(self) -> dict[str, str]:

@@ -39,13 +39,22 @@
             state: confirmed
           when: __pipeline_checks # which have taken a while
 
-        # One call, so that no host is ever without an MPI. Without the tag purge, the plan has nothing to remove.
+        # One call, so that no host is ever without an MPI.
         - name: Purge the conflicts into the quarantine, and activate the generation
           rankzero.stack.activate:
             <<: *host
             state: switched
           register: __pipeline_switch
-          tags: [purge, activate]
+          when: __pipeline_steps.purge
+          tags: purge
+
+        - name: Or only activate it, if the tag purge is skipped
+          rankzero.stack.activate:
+            <<: *host
+            state: switched
+          register: __pipeline_activation
+          when: not __pipeline_steps.purge
+          tags: activate
 
         - name: Check the loader again, and run the C allreduce as users now would
           ansible.builtin.include_role:
@@ -74,7 +83,7 @@
         prefix: "{{ __pipeline_settings.prefix }}"
         run: "{{ __pipeline_plan.run }}"
         state: kept
-        is_open: "{{ __pipeline_switch.is_open }}"
+        is_open: "{{ (__pipeline_switch if __pipeline_steps.purge else __pipeline_activation).is_open }}"
   always:
     - name: Run your tasks for the time after the switch
       ansible.builtin.include_tasks: "{{ __pipeline_settings.after_switch }}"

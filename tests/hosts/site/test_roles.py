@@ -69,7 +69,11 @@ def test_each_included_role_is_a_run_of_its_own_and_purges_nothing(play):
         ([role("mpich"), role("protobuf"), role("hpcx")], (), "ask for mpich and hpcx"),
         ([role("openmpi")], variables(mpi="mpich"), "-e sets rankzero_mpi to mpich"),
         ([role("cluster"), role("protobuf", when="inventory_hostname == 'node1'")], (), "would run other roles than"),
-        ([role("mpich", rankzero_slots=1), role("cluster", rankzero_slots=2)], (), "rankzero_slots is set twice"),
+        (
+            [role("mpich", vars={"rankzero_slots": 1}), role("cluster", vars={"rankzero_slots": 2})],
+            (),
+            "rankzero_slots is set twice",
+        ),
         ([role("mpich")], ("--skip-tags=plan",), "The tag plan cannot be skipped"),
         ([role("purge")], ("--tags=purge",), "The tag purge cannot run alone"),
         ([role("mpich")], ("--tags=activate",), "The tags leave out build"),
@@ -129,11 +133,7 @@ def test_a_run_with_nothing_to_change_still_asks_the_loader(pair):
 
 def test_a_role_overrides_the_inventory_and_the_next_task_has_the_facts(play, with_host_variables):
     use = {"command": "mpiexec --version", "environment": "{{ ansible_facts.rankzero.environment }}", "register": "it"}
-    show = {
-        "debug": {
-            "msg": "{{ it.stdout_lines[0] }} {{ ansible_facts.rankzero | dict2items | map(attribute='key') | join(',') }}"
-        }
-    }
+    show = {"debug": {"msg": "{{ it.stdout_lines[0] }} {{ ansible_facts.rankzero | join(',') }}"}}
     in_inventory = with_host_variables(node1={"rankzero_mpi": "mpich"})
     done = play(QUICK, *in_inventory, roles=[role("openmpi")], tasks=[use, show])
     assert stacks(done)[0] == "Open MPI 5.0.11"

@@ -79,11 +79,9 @@ def test_a_build_that_is_under_way_is_rejoined(make):
 
 
 def test_the_keys_in_the_stores_of_users_stay_valid():
-    """A key changes only with a recipe's revision or a source. Those left out have the collection's own files as their source."""
-    assert (
-        keys(stack()).items()
-        >= {"mpich": "bb06b4ff1670", "protobuf": "1c5745db52e8", "horovod": "ae2c85743b15"}.items()
-    )
+    """Whoever raises a recipe's revision changes its key here too."""
+    recorded = {"mpich": "bb06b4ff1670", "protobuf": "1c5745db52e8", "horovod": "ae2c85743b15"}
+    assert keys(stack()).items() >= recorded.items()
 
 
 def test_a_key_changes_with_its_own_inputs_only():

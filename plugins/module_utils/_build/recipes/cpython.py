@@ -1,11 +1,11 @@
 """CPython, for a host whose distribution has no version that fits."""
 
 from __future__ import annotations
-from ..recipe import FOR_EXTENSIONS, Recipe
 
 import shutil
 
 from ..context import BuildContext
+from ..recipe import Recipe
 
 
 def build(context: BuildContext) -> None:
@@ -18,5 +18,7 @@ def build(context: BuildContext) -> None:
 
 
 RECIPES = {
-    "cpython": Recipe(build, revision=1, build_megabytes=700, installed_megabytes=200, tools=("make",), runtime=('python-libraries',)),
+    "cpython": Recipe(
+        build, revision=1, build_megabytes=700, installed_megabytes=200, tools=("make",), runtime=("python-libraries",)
+    ),
 }

@@ -1,14 +1,14 @@
 """Horovod 0.28.1 for MPI and the stack's frameworks, with NCCL where the stack is for GPUs."""
 
 from __future__ import annotations
-from ..recipe import FOR_EXTENSIONS, Recipe
 
 import re
 from pathlib import Path
 
 from .. import wheels
+from ..context import BuildContext, BuildError
 from ..fixes import SourceEdit, edits_for
-from ..context import BuildError, BuildContext
+from ..recipe import FOR_EXTENSIONS, Recipe
 from . import horovod_cuda
 from .horovod_fixes import FIXES
 
@@ -25,7 +25,9 @@ def build(context: BuildContext) -> None:
     versions = {"horovod": package.version, **package.built_with}
     edits = edits_for(FIXES, versions)
     edits.append(
-        SourceEdit("CMakeLists.txt", 'set_build_arch_flags("${ARCH_FLAGS}")', f"add_compile_options({_cpu_flags(context)})")
+        SourceEdit(
+            "CMakeLists.txt", 'set_build_arch_flags("${ARCH_FLAGS}")', f"add_compile_options({_cpu_flags(context)})"
+        )
     )
     if "pytorch" in versions:
         standard = f"set(CMAKE_CXX_STANDARD {cxx_standard(wheels.installed(context, 'torch'))})"

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from .. import wheels
-from ..fixes import SourceEdit, Fix
 from ..context import BuildContext
+from ..fixes import Fix, SourceEdit
 
 _EDITS = (
     # GCC 14's headers and CUDA 13's no longer compile as C++11.

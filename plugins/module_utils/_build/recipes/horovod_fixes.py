@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..fixes import SourceEdit, Fix
+from ..fixes import Fix, SourceEdit
 
 _TAPE = "horovod/tensorflow/__init__.py"
 _KERAS = "horovod/_keras/__init__.py"
@@ -49,7 +49,9 @@ FIXES = (
             # Debug information makes the build much slower and the library many times larger.
             SourceEdit("setup.py", "'RelWithDebInfo'", "'Release'"),
             # MPICH's launcher calls itself Hydra, and names MPICH only if its build folder did.
-            SourceEdit("horovod/runner/mpi_run.py", "'MPICH' in output:", "'MPICH' in output or output.startswith('HYDRA'):"),
+            SourceEdit(
+                "horovod/runner/mpi_run.py", "'MPICH' in output:", "'MPICH' in output or output.startswith('HYDRA'):"
+            ),
         ),
     ),
     # Its headers no longer bring these in by the way.

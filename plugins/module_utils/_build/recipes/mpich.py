@@ -1,16 +1,14 @@
 """MPICH, laid out as upstream installs it: bin/mpicc, bin/mpiexec, lib/libmpi.so and lib/libmpi.so.12."""
 
 from __future__ import annotations
-from ..recipe import FOR_EXTENSIONS, Recipe
 
 import os
 import platform
 import shlex
-import shutil
-import zipfile
 
 from .. import mpi_wheel
-from ..context import BuildError, BuildContext, dynamic_files, link
+from ..context import BuildContext, BuildError, dynamic_files, link
+from ..recipe import Recipe
 
 _ALWAYS = (
     "--disable-static",
@@ -70,7 +68,11 @@ def from_distribution(context: BuildContext) -> None:
 
 
 RECIPES = {
-    "mpich-wheel": Recipe(from_wheel, revision=1, build_megabytes=100, installed_megabytes=50, tools=("patchelf",), compiles=False),
-    "mpich-distribution": Recipe(from_distribution, revision=1, runtime=('mpich',)),
-    "mpich-source": Recipe(from_source, revision=1, build_megabytes=2000, installed_megabytes=150, tools=("make","patchelf","perl")),
+    "mpich-wheel": Recipe(
+        from_wheel, revision=1, build_megabytes=100, installed_megabytes=50, tools=("patchelf",), compiles=False
+    ),
+    "mpich-distribution": Recipe(from_distribution, revision=1, runtime=("mpich",)),
+    "mpich-source": Recipe(
+        from_source, revision=1, build_megabytes=2000, installed_megabytes=150, tools=("make", "patchelf", "perl")
+    ),
 }

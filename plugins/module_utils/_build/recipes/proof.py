@@ -1,11 +1,11 @@
 """The programs that the proof runs on every host."""
 
 from __future__ import annotations
-from ..recipe import FOR_EXTENSIONS, Recipe
 
 import shutil
 
 from ..context import BuildContext
+from ..recipe import Recipe
 
 
 def build(context: BuildContext) -> None:

@@ -1,11 +1,11 @@
 """protobuf: shared libraries, static ones from the same position-independent objects, and protoc."""
 
 from __future__ import annotations
-from ..recipe import FOR_EXTENSIONS, Recipe
 
 import shutil
 
 from ..context import BuildContext, dynamic_files
+from ..recipe import Recipe
 
 _SCHEMA = 'syntax = "proto3"; message Sample { string name = 1; repeated int64 values = 2; }'
 _ROUND_TRIP = """
@@ -45,7 +45,9 @@ def with_cmake(context: BuildContext) -> None:
     context.run("cmake", "--build", objects)
     context.run("cmake", "--build", objects, "--target", "install", env={"DESTDIR": str(context.destdir)})
     for name in ("libprotobuf", "libprotobuf-lite", "libprotoc"):
-        context.run("ar", "qcsD", context.stage / f"lib/{name}.a", *sorted(objects.glob(f"CMakeFiles/{name}.dir/**/*.o")))
+        context.run(
+            "ar", "qcsD", context.stage / f"lib/{name}.a", *sorted(objects.glob(f"CMakeFiles/{name}.dir/**/*.o"))
+        )
     _finish(context)
 
 
@@ -91,7 +93,21 @@ def _prove(context: BuildContext) -> None:
 
 
 RECIPES = {
-    "protobuf": Recipe(with_cmake, revision=1, build_megabytes=500, installed_megabytes=80, tools=("make","cmake","patchelf"), runtime=('zlib',)),
-    "protobuf-autotools": Recipe(with_autotools, revision=1, build_megabytes=300, installed_megabytes=40, tools=("make","patchelf"), runtime=('zlib',)),
+    "protobuf": Recipe(
+        with_cmake,
+        revision=1,
+        build_megabytes=500,
+        installed_megabytes=80,
+        tools=("make", "cmake", "patchelf"),
+        runtime=("zlib",),
+    ),
+    "protobuf-autotools": Recipe(
+        with_autotools,
+        revision=1,
+        build_megabytes=300,
+        installed_megabytes=40,
+        tools=("make", "patchelf"),
+        runtime=("zlib",),
+    ),
     "abseil-source": Recipe(abseil_source, revision=1, build_megabytes=40, installed_megabytes=15, compiles=False),
 }

@@ -1,7 +1,6 @@
 """PyTorch with its own MPI backend: a wheel, or an editable wheel that points to the job user's tree."""
 
 from __future__ import annotations
-from ..recipe import FOR_EXTENSIONS, Recipe
 
 import json
 import os
@@ -10,7 +9,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from .. import compiler_cache, wheels
-from ..context import BuildError, BuildContext, link
+from ..context import BuildContext, BuildError, link
+from ..recipe import FOR_EXTENSIONS, Recipe
 from . import pytorch_cuda
 
 _MEMORY_PER_JOB = {False: 3 << 30, True: 8 << 30}  # without and with CUDA, whose attention kernels take the most
@@ -49,7 +49,8 @@ def editable(context: BuildContext) -> None:
     if (earlier := tree / "build/CMakeCache.txt").exists():  # it would hold on to another MPI and compiler
         earlier.rename(f"{earlier}.{earlier.stat().st_mtime_ns}")
     compilers = {"CC": f"{toolchain}/bin/gcc", "CXX": f"{toolchain}/bin/g++", "USE_CCACHE": "0"}
-    compilers |= {"CMAKE_CUDA_COMPILER_LAUNCHER": "ccache"} if "cuda" in context.package.options else {}
+    if "cuda" in context.package.options:
+        compilers["CMAKE_CUDA_COMPILER_LAUNCHER"] = "ccache"
     home = pwd.getpwuid(os.getuid()).pw_dir
     _compile(context, tree, "build_editable", context.stage, {**compiler_cache.USERS_OWN, **compilers, "HOME": home})
     context.step("checking what it linked")
@@ -65,7 +66,11 @@ def _compile(context: BuildContext, tree: Path, hook: str, into: Path, tools: Ma
     links.mkdir(parents=True, exist_ok=True)
     python = f"{context.package.uses['python']}/bin/python"
     link(links / "numpy", context.output(python, "-c", "import numpy; print(numpy.get_include(), end='')"))
-    features = "DISTRIBUTED MPI" + " CUDA" * for_gpus + " CUDNN" * ("cudnn_include" in options)
+    features = "DISTRIBUTED MPI"
+    if for_gpus:
+        features += " CUDA"
+    if "cudnn_include" in options:
+        features += " CUDNN"
     (links / "settings.cmake").write_text(_SETTINGS.format(mpi=context.package.uses["mpi"], features=features))
     jobs = context.jobs_for(_MEMORY_PER_JOB[for_gpus])
     variables = {
@@ -74,7 +79,8 @@ def _compile(context: BuildContext, tree: Path, hook: str, into: Path, tools: Ma
         **_mkl(context, links / "mkl"),
         **(pytorch_cuda.environment(context, links / "nccl") if for_gpus else {}),
         **dict.fromkeys(("BUILD_TEST", "USE_ROCM", "USE_XPU", "PYTORCH_BUILD_NUMBER"), "0"),
-        **dict.fromkeys(("USE_DISTRIBUTED", "USE_MPI", *["USE_SYSTEM_LIBS"] * ("system_libs" in options)), "1"),
+        **dict.fromkeys(("USE_DISTRIBUTED", "USE_MPI"), "1"),
+        **({"USE_SYSTEM_LIBS": "1"} if "system_libs" in options else {}),
         **dict.fromkeys(("MAX_JOBS", "CMAKE_BUILD_PARALLEL_LEVEL"), str(jobs)),
         "USE_CUDA": str(int(for_gpus)),
         "PYTORCH_BUILD_VERSION": context.package.version,
@@ -108,7 +114,11 @@ def _mkl(context: BuildContext, folder: Path) -> Mapping[str, str]:
 
 
 RECIPES = {
-    "pytorch": Recipe(wheel, revision=1, build_megabytes=10000, installed_megabytes=1500, tools=FOR_EXTENSIONS, runtime=('numa',)),
-    "pytorch-cuda": Recipe(wheel, revision=1, build_megabytes=30000, installed_megabytes=5000, tools=FOR_EXTENSIONS, runtime=('numa',)),
-    "pytorch-editable": Recipe(editable, revision=1, tools=FOR_EXTENSIONS, runtime=('numa',)),
+    "pytorch": Recipe(
+        wheel, revision=1, build_megabytes=10000, installed_megabytes=1500, tools=FOR_EXTENSIONS, runtime=("numa",)
+    ),
+    "pytorch-cuda": Recipe(
+        wheel, revision=1, build_megabytes=30000, installed_megabytes=5000, tools=FOR_EXTENSIONS, runtime=("numa",)
+    ),
+    "pytorch-editable": Recipe(editable, revision=1, tools=FOR_EXTENSIONS, runtime=("numa",)),
 }

@@ -6,8 +6,8 @@ import os
 from pathlib import Path
 
 from .. import wheels
+from ..context import BuildContext, BuildError, apply
 from ..fixes import SourceEdit
-from ..context import BuildError, BuildContext, apply
 
 _PROCESS_GROUP = SourceEdit(
     "torch/csrc/distributed/c10d/ProcessGroupMPI.cpp",

@@ -2,7 +2,20 @@
 
 from __future__ import annotations
 
-from . import adopted, cpython, horovod, mpich, openmpi, proof, protobuf, pytorch, requirement, toolchain, torch_mpi, torchvision
+from . import (
+    adopted,
+    cpython,
+    horovod,
+    mpich,
+    openmpi,
+    proof,
+    protobuf,
+    pytorch,
+    requirement,
+    toolchain,
+    torch_mpi,
+    torchvision,
+)
 
 RECIPES = {
     **adopted.RECIPES,

@@ -1,10 +1,10 @@
 """One of the user's own packages. It may be pure Python, and need not use MPI."""
 
 from __future__ import annotations
-from ..recipe import FOR_EXTENSIONS, Recipe
 
 from .. import wheels
 from ..context import BuildContext
+from ..recipe import FOR_EXTENSIONS, Recipe
 
 
 def build(context: BuildContext) -> None:
@@ -13,5 +13,7 @@ def build(context: BuildContext) -> None:
 
 
 RECIPES = {
-    "requirement": Recipe(build, revision=1, build_megabytes=500, installed_megabytes=50, tools=(*FOR_EXTENSIONS, "cmake")),
+    "requirement": Recipe(
+        build, revision=1, build_megabytes=500, installed_megabytes=50, tools=(*FOR_EXTENSIONS, "cmake")
+    ),
 }

@@ -1,13 +1,13 @@
 """For the user's own builds: compilers that go through ccache, and a faster linker."""
 
 from __future__ import annotations
-from ..recipe import FOR_EXTENSIONS, Recipe
 
 import shlex
 import shutil
 from pathlib import Path
 
-from ..context import BuildError, BuildContext, link
+from ..context import BuildContext, BuildError, link
+from ..recipe import Recipe
 
 _COMPILERS = {"cc": "gcc", "gcc": "gcc", "c++": "g++", "g++": "g++"}
 # How each signs what it links.
@@ -33,10 +33,12 @@ def build(context: BuildContext) -> None:
         (context.stage / name).write_text(_SCRIPT.format(size=size, ccache=_find(context, "ccache"), command=command))
         (context.stage / name).chmod(0o755)
 
+    flags = []
     if linker in _SIGNS:
         _try_linker(context, linker)
+        flags = [f"-B{context.package.path}/linker"]
     for name, real in _COMPILERS.items():
-        script(f"bin/{name}", shlex.join([_find(context, real), *[f"-B{context.package.path}/linker"] * (linker in _SIGNS)]))
+        script(f"bin/{name}", shlex.join([_find(context, real), *flags]))
     script("cuda/nvcc", '"${CUDA_HOME:?names no CUDA toolkit}/bin/nvcc"')
 
 
@@ -58,5 +60,5 @@ def _find(context: BuildContext, program: str) -> str:
 
 
 RECIPES = {
-    "toolchain": Recipe(build, revision=2, runtime=('ccache',)),
+    "toolchain": Recipe(build, revision=2, runtime=("ccache",)),
 }

@@ -1,10 +1,10 @@
 """The MPI backend for the stock PyTorch wheel."""
 
 from __future__ import annotations
-from ..recipe import FOR_EXTENSIONS, Recipe
 
 from .. import wheels
 from ..context import BuildContext
+from ..recipe import FOR_EXTENSIONS, Recipe
 
 
 def build(context: BuildContext) -> None:

@@ -1,10 +1,10 @@
 """torchvision, for a PyTorch that it has no wheel for."""
 
 from __future__ import annotations
-from ..recipe import FOR_EXTENSIONS, Recipe
 
 from .. import wheels
 from ..context import BuildContext
+from ..recipe import FOR_EXTENSIONS, Recipe
 
 
 def build(context: BuildContext) -> None:
@@ -14,5 +14,12 @@ def build(context: BuildContext) -> None:
 
 
 RECIPES = {
-    "torchvision": Recipe(build, revision=2, build_megabytes=500, installed_megabytes=20, tools=FOR_EXTENSIONS, runtime=('image-libraries',)),
+    "torchvision": Recipe(
+        build,
+        revision=2,
+        build_megabytes=500,
+        installed_megabytes=20,
+        tools=FOR_EXTENSIONS,
+        runtime=("image-libraries",),
+    ),
 }

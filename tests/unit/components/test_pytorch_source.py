@@ -19,7 +19,7 @@ from plugins.plugin_utils._store.store import Store
 from tests.hosts import servers
 from tests.hosts.pytorch import miniature
 from tests.unit.plan.hosts import built, facts, own_python, package, planned_hosts
-from tests.unit.plan.test_gpus import gpu_host
+from tests.unit.stack.test_gpus import gpu_host
 
 SOURCE = {"components": ["pytorch_mpi"], "pytorch_mpi_method": "source"}
 UPSTREAM = "git+https://github.com/pytorch/pytorch"

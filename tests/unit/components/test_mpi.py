@@ -6,7 +6,7 @@ from plugins.module_utils._base.errors import Refusal
 from plugins.module_utils._system import platforms
 from plugins.plugin_utils._components import hpcx
 from tests.unit.plan.hosts import DEBIAN, facts, package, stack_for
-from tests.unit.plan.test_gpus import gpu_host
+from tests.unit.stack.test_gpus import gpu_host
 
 HPCX = {"mpi": "hpcx", "hpcx_accept_license": True}
 AWS = {"mpi": "existing", "mpi_prefix": "/opt/amazon/openmpi"}

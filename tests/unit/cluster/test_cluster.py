@@ -7,8 +7,8 @@ import pytest
 
 from plugins.module_utils._base.errors import Refusal
 from plugins.plugin_utils._stack.shell_environment import ShellEnvironment
+from tests.unit.components.test_mpi import HPCX
 from tests.unit.plan.hosts import ANN, built, contents, facts, packages
-from tests.unit.plan.test_mpi import HPCX
 
 
 def lacking(number, taken=(), home_owner=None, **more):
