@@ -3,8 +3,8 @@
   hosts: mpi_cluster
   gather_facts: false
   vars:
-    rankzero_before_switch: tasks/drain.yml
-    rankzero_after_switch: tasks/resume.yml
+    rankzero_before_switch: "{{ playbook_dir }}/tasks/drain.yml"
+    rankzero_after_switch: "{{ playbook_dir }}/tasks/resume.yml"
   roles:
     - rankzero.stack.purge
     - role: rankzero.stack.hpcx
