@@ -144,8 +144,13 @@ def test_the_hosts_own_sitecustomize_still_runs(cluster):
 
 
 def test_standard_input_and_a_script_without_a_first_line(cluster):
-    assert cluster.run("-n 2 sh -c '[ $RANK != 0 ] || cat'", before="echo typed |").stdout == "typed\n"
+    assert cluster.run("-n 2 sh -c '[ $RANK != 0 ] || head -n1'", before="echo typed |").stdout == "typed\n"
     assert cluster.run("/tmp/no-first-line").stdout == "ran\n" * 4
+
+
+def test_the_working_folder(cluster):
+    assert cluster.run("-n 3 /bin/pwd : -n 1 printenv PWD", before="cd /var/tmp;").stdout == "/var/tmp\n" * 4
+    assert cluster.run("-wdir /usr /bin/pwd").stdout == "/usr\n" * 4
 
 
 def test_a_signal_reaches_the_program_which_may_take_its_time(cluster):

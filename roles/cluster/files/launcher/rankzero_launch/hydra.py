@@ -51,6 +51,6 @@ def _with_file_read(arguments: Sequence[str]) -> list[str]:
         return list(arguments)
     words = list(arguments[:-2])
     for line in Path(arguments[-1]).read_text().splitlines():
-        if own := line.partition("#")[0].split():
-            words += [*own, ":"]
+        if of_line := line.partition("#")[0].split():
+            words += [*of_line, ":"]
     return words[:-1]

@@ -16,6 +16,7 @@ class Job(NamedTuple):
     ports: str
     users_choices: dict[str, str]  # that Open MPI would not hand on
     ends_with_first_failure: bool
+    folder: str = ""  # to work in; empty if the launcher sees to that
 
     def to_text(self) -> str:
         return json.dumps(self)

@@ -33,9 +33,12 @@ def _prepare_hydra(arguments: list[str], environment: dict[str, str]) -> list[st
     """Adds to the environment, and returns the new arguments."""
     environment |= other_mpi.UNDER_MPICH
     ports = network.allowed_ports(environment)
-    survives_failures = any(word.lstrip("-") == "disable-auto-cleanup" for word in arguments)
-    new_job = job.Job("mpich", _meeting(ports), ports, {}, ends_with_first_failure=not survives_failures)
-    return ["-genv", job.VARIABLE, new_job.to_text(), *hydra.in_front_of_programs(arguments, _RANK)]
+    arguments = hydra.in_front_of_programs(arguments, _RANK)
+    options = {word.lstrip("-").partition("=")[0] for word in arguments if word.startswith("-")}
+    # Where the working folder is missing, Hydra's daemon dies, and its message with the host's name is often lost.
+    folder = "" if "wdir" in options else os.getcwd()
+    new_job = job.Job("mpich", _meeting(ports), ports, {}, "disable-auto-cleanup" not in options, folder)
+    return ["-genv", job.VARIABLE, new_job.to_text(), *(["-wdir", "/"] if folder else []), *arguments]
 
 
 def _prepare_open_mpi(arguments: list[str], environment: dict[str, str]) -> list[str]:

@@ -37,7 +37,7 @@ def main() -> NoReturn:
         if place.size > 1:
             environment = variables.for_rank(environment, place, _defaults(own_job, place, claims))
         was_signalled = _outlive_signals()
-        status = _run(sys.argv[1:], environment, place)
+        status = _run(sys.argv[1:], own_job.folder, environment, place)
     if status and place.size > 1 and not was_signalled:
         ending = f"ended with status {status}" if status > 0 else f"was killed by signal {-status}"
         _say(place, ending)
@@ -90,7 +90,12 @@ def _outlive_signals() -> list[int]:
     return received
 
 
-def _run(command: Sequence[str], environment: Mapping[str, str], place: Place) -> int:
+def _run(command: Sequence[str], folder: str, environment: Mapping[str, str], place: Place) -> int:
+    try:
+        os.chdir(folder or os.curdir)
+    except OSError as error:
+        _say(place, f"cannot work in {folder}: {error.strerror}")
+        return _CANNOT_START
     # Open MPI also looks for a program in the working folder.
     program = shutil.which(command[0], path=f"{environment.get('PATH', os.defpath)}:.") or command[0]
     try:
