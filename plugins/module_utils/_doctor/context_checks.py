@@ -136,7 +136,9 @@ def _opal_prefix(host: ExaminedHost, context: Context) -> Iterator[Finding]:
     misled = launcher is not None and launcher.software.kind == "openmpi"
     if not value or (context.conda and not (launcher and misled and launcher.route == CONDA)):
         return
-    real = host.disk.resolve(value)
+    real, origin = host.disk.resolve(value), context.origins.get(("OPAL_PREFIX", value), "A start-up file")
+    if launcher and host.is_ours(launcher.path) and (host.is_ours(value) or host.is_ours(origin)):
+        return  # the stack has set it for its own launcher, which is a script in another folder
     if launcher and misled and real and within(os.path.realpath(launcher.path), os.path.realpath(f"{real}/bin")):
         return
     state = f"but {launcher}" if launcher else "but there is no launcher in PATH"
@@ -144,7 +146,7 @@ def _opal_prefix(host: ExaminedHost, context: Context) -> Iterator[Finding]:
         "opal-prefix",
         _severity(context) if misled else WARNING,
         f"OPAL_PREFIX is {value}, {state if real else 'which does not exist'}. Open MPI seeks its files there.",
-        f"{context.origins.get(('OPAL_PREFIX', value), 'A start-up file')} sets it.",
+        f"{origin} sets it.",
         "Remove that line, or put the bin folder of that Open MPI first in PATH.",
     )
 
