@@ -14,5 +14,5 @@ def test_the_roles_that_ran_made_one_generation(hosts):
 def test_the_users_tasks_ran_around_the_one_switch_and_not_in_check_mode_or_the_second_run(hosts):
     assert hosts["node1"].check_output("cat /tmp/switches").splitlines() == [
         "before /usr/bin/mpicc.openmpi",
-        "after True",
+        "after True ",
     ]

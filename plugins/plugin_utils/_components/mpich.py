@@ -124,13 +124,13 @@ class Mpich(MpiComponent[Variables]):
     def choose(self, target: Target) -> Mpi:
         origin = self.read(target.settings)["mpich_source"]
         if origin == "wheel":
-            package = Blueprint("mpich", "mpich-wheel", _wheel(target.platform["arch"]))
+            package = Blueprint("mpich", "mpich-wheel", wheel(target.platform["arch"]))
             return Mpi(package, "mpich", "libmpi.so.12", "mpich-wheel", is_linked_by_us=True, launchers=_LAUNCHERS)
         if origin == "source":
             package = self._to_compile(target)
             return Mpi(package, "mpich", "libmpi.so.12", "mpich", is_linked_by_us=True, launchers=_LAUNCHERS)
-        if target.distribution.family != "deb":
-            cause = "The collection knows the layout of Debian's and Ubuntu's package only."
+        if target.distribution.family != "deb" or target.distribution.unfit_mpich:
+            cause = target.distribution.unfit_mpich or "The collection knows only Debian's and Ubuntu's layout."
             raise Refusal("This distribution's MPICH is not offered.", cause, "Use rankzero_mpich_source: wheel.")
         package = Blueprint("mpich", "mpich-distribution", Source("", f"from {target.distribution.name}", ""))
         return Mpi(package, "mpich", "libmpi.so.12", "mpich", is_linked_by_us=True, system_needs=["mpich"])
@@ -156,7 +156,7 @@ class Mpich(MpiComponent[Variables]):
         )
 
 
-def _wheel(arch: str) -> Source:
+def wheel(arch: str) -> Source:
     file = f"mpich-5.0.2-py3-none-manylinux_2_28_{arch}.whl"
     return Source(file, "5.0.2", _WHEELS[arch], requirement="mpich==5.0.2")
 

@@ -40,7 +40,7 @@ def started(fleet_of):
 def examine(started):
     def after(script, **options):
         started.sh(f"{RESET}\n{script}")
-        result = started.module("doctor", user=images.USER, prefix="/opt/rankzero", **options)
+        result = started.module("examine_host", user=images.USER, prefix="/opt/rankzero", **options)
         assert "examination" in result, result
         return result["examination"]
 

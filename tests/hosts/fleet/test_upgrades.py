@@ -108,7 +108,7 @@ def test_pruning_skips_what_is_in_use_or_holds_the_users_files(fleet, first):
     assert in_use.stdout.count(f"process {pid} has it in its environment") == 2
     fleet.root("node2", f"kill {pid}; touch {old}/proof/notes")
     assert "notes was added or changed by hand" in fleet.playbook(PRUNE).stdout
-    assert fleet.root("node1", "ls /opt/rankzero/pkgs | cut -d- -f1").split() == ["mpich", "proof"]
+    assert fleet.root("node1", "ls /opt/rankzero/pkgs | cut -d- -f1").split() == ["launcher", "mpich", "proof"]
     fleet.root("node2", f"test -e {old}/proof/notes")
     assert fleet.root("node1", "ls -d /opt/rankzero/generations/*") == first
 

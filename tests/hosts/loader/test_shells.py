@@ -19,7 +19,7 @@ seq 5000 > {HOME}/.bash_history; chown {images.USER} {HOME}/.bash_history
 """
 ASK = """
 import json
-from plugins.module_utils import shells
+from plugins.module_utils._system import shells
 from plugins.module_utils._base.errors import Refusal
 user = "{user}"
 try:

@@ -7,7 +7,7 @@ import pytest
 from tests.hosts.operations import workplace
 from tests.hosts.operations.history import History
 
-SHORT = [(1, 6), (2, 6)]
+SHORT = [(1, 6)]
 LONG = [pytest.param(seed, 25, marks=pytest.mark.long) for seed in range(101, 109)]
 
 

@@ -8,6 +8,7 @@ import zipfile
 import pytest
 
 from lab import engine, images
+from plugins.plugin_utils._components import mpich
 from plugins.plugin_utils._pip import placeholders
 from plugins.plugin_utils._sources import origins
 from plugins.plugin_utils._store.store import Store
@@ -54,7 +55,7 @@ def output(done):
 def test_a_mirror_and_a_store_and_a_receipt_that_holds_one(fleet, tmp_path):
     arch, kept = fleet.root("node1", "uname -m"), Store(str(engine.STATE / "store"))
     (mirror := tmp_path / "mirror").mkdir()
-    for source in (catalog.mpich_wheel(arch), catalog.tool("patchelf", arch)):
+    for source in (mpich.wheel(arch), catalog.tool("patchelf", arch)):
         shutil.copy(kept.source(source.sha256) or origins.obtain(source, kept, ""), mirror / source.file)
     with guarded.serving(tmp_path) as server, tunnel(fleet, server):
         places = {"store": tmp_path / "store", "lock": tmp_path / "stack.lock", "write_lock": True}

@@ -120,7 +120,7 @@ def test_without_the_tag_purge_nothing_is_removed_and_with_it_alone_the_rest_fol
     assert not has(pair, "/usr/local/mpi")
     done = pair.playbook(SITE, "--tags=verify")
     assert changes(done) == 0
-    assert "Plan for" not in proven(done)
+    assert "nothing to build" not in proven(done)
 
 
 def test_a_run_with_nothing_to_change_still_asks_the_loader(pair):

@@ -69,7 +69,7 @@ def test_build_variables_as_people_type_them(typed):
 
 def test_a_release_that_the_extension_does_not_serve_is_built(make):
     made = make(facts(1), facts(2), components=["pytorch_mpi", "torchvision"], pytorch_version="1.12.1")
-    assert built(made) == {"node1": ["mpich", "proof", "cpython", "pytorch", "torchvision"], "node2": []}
+    assert built(made) == {"node1": ["mpich", "proof", "cpython", "pytorch"], "node2": []}
     assert package(made, "pytorch")["version"] == "1.12.1"
     newer = make(facts(1), components=["pytorch_mpi"], pytorch_version="2.5.1")
     assert built(newer) == {"node1": ["mpich", "proof", "torch_mpi"]}

@@ -4,7 +4,6 @@ import hashlib
 import json
 import os
 import subprocess
-from pathlib import Path
 from unittest.mock import MagicMock
 
 import pytest
@@ -23,6 +22,7 @@ from plugins.plugin_utils._versions.catalog import Source
 from tests.hosts import guarded
 from tests.hosts.guarded import ENCODED, MARK
 from tests.hosts.python_sources import source_release
+from tests.unit.plan.test_lock import RELEASED
 
 WHEEL = "models-1.0-py3-none-any.whl"
 SHA256 = hashlib.sha256(b"archive").hexdigest()
@@ -232,7 +232,7 @@ def test_git_gets_it_for_submodules_too_and_stores_it_nowhere(given, server, tmp
 def test_a_lock_that_holds_one_is_followed_and_not_copied(given, store, tmp_path, monkeypatch):
     url, file, warnings = f"https://{MARK}@example.org/{WHEEL}", tmp_path / "lock", []
     monkeypatch.setattr(lockfile.Display, "warning", lambda __, text: warnings.append(text))
-    document = json.loads(Path(__file__).with_name("lock-format-1.json").read_text())
+    document = json.loads(RELEASED.read_text())
     document["settings"]["python_requirements"] = given(python_requirements=[f"models @ {url}"])["python_requirements"]
     document["platforms"][0]["wheels"]["wheels"][0]["url"] = addresses.public(url)
     held = json.dumps(document).replace("https://example.org", f"https://{MARK}@example.org")
