@@ -23,5 +23,7 @@ ansible_ssh_common_args: >-
   -o HostKeyAlias={{ aws_instance_id }} -o StrictHostKeyChecking=accept-new
   {{ '-o ProxyJump=' ~ ec2_bastion | quote if ec2_via == 'bastion' else '' }}
 ansible_aws_ssm_instance_id: "{{ aws_instance_id }}"
+# For each command as a whole. After the default of 60 s, an installation would be cut off and sent again.
+ansible_aws_ssm_timeout: 3600
 ansible_aws_ssm_region: "{{ aws_placement.region }}"
 ansible_aws_ssm_bucket_name: "{{ ec2_ssm_bucket }}"

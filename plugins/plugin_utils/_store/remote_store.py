@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import os
 from collections.abc import Iterator
 from http import HTTPStatus
 from pathlib import Path
@@ -81,8 +82,13 @@ class _Bucket(RemoteStore):
         import boto3
         from botocore.config import Config
 
-        limits = {"connect_timeout": 10, "retries": {"max_attempts": 1}}
-        return boto3.client("s3", config=Config(signature_version="s3v4", **limits))
+        config = Config(signature_version="s3v4", connect_timeout=10, retries={"max_attempts": 1})
+        region = os.environ.get("AWS_REGION")  # boto3 by itself reads only AWS_DEFAULT_REGION
+        client = boto3.client("s3", region, config=config)
+        if client.meta.endpoint_url.endswith(".amazonaws.com"):
+            # Otherwise signed addresses name the global host, which does not know the newer regions.
+            return boto3.client("s3", region, config=config.merge(Config(s3={"addressing_style": "virtual"})))
+        return client
 
     def _place(self, name: str) -> dict[str, str]:
         parts = urlsplit(self.url)

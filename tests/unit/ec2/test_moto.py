@@ -128,9 +128,10 @@ def test_what_is_missing_is_named(launched, play, arguments, variables, message)
 @pytest.mark.long
 def test_ssm_is_chosen_and_the_job_user_stays(launched, play):
     """The connection plugin is loaded, and opens no session."""
-    message = "{{ [ansible_connection, ansible_aws_ssm_instance_id, ansible_aws_ssm_region, rankzero_user] }}"
+    of_ssm = "ansible_aws_ssm_instance_id, ansible_aws_ssm_timeout, ansible_aws_ssm_region"
+    message = f"{{{{ [ansible_connection, {of_ssm}, rankzero_user] }}}}"
     done = play([{"ansible.builtin.debug": {"msg": message}}], "-e", "ec2_via=ssm ec2_ssm_bucket=transfer")
-    assert shown(done)[launched.second] == ["amazon.aws.aws_ssm", launched.second, REGION, "ec2-user"]
+    assert shown(done)[launched.second] == ["amazon.aws.aws_ssm", launched.second, 3600, REGION, "ec2-user"]
 
 
 @pytest.mark.long

@@ -61,3 +61,12 @@ def test_an_object_is_uploaded_once_and_has_a_signed_address(bucket, file, folde
 def test_a_missing_bucket_is_named(bucket):
     with pytest.raises(Refusal, match="NoSuchBucket"):
         remote_store.at(f"{bucket}-absent").check()
+
+
+def test_an_address_is_signed_for_the_region(bucket, monkeypatch):
+    """Signing calls nobody."""
+    monkeypatch.delenv("AWS_ENDPOINT_URL")
+    monkeypatch.setenv("AWS_REGION", "eu-south-2")
+    address = remote_store.at(bucket).address("a")
+    assert address.startswith("https://fleet.s3.eu-south-2.amazonaws.com/a?")
+    assert "%2Feu-south-2%2Fs3" in address
