@@ -80,8 +80,10 @@ jobs:
           - docker.io/library/debian:13
           - docker.io/library/ubuntu:22.04
           - docker.io/library/ubuntu:24.04
+          - docker.io/library/ubuntu:26.04
           - docker.io/library/amazonlinux:2023
           - docker.io/rockylinux/rockylinux:9
+          - docker.io/library/almalinux:9
         ansible: [">=2.19,<2.20", ">=2.19"]
     env:
       RANKZERO_IMAGE: ${{ matrix.image }}

@@ -26,7 +26,8 @@ class ActionModule(Action):
             self.notes["proven_again"] = bool(outcome["proofs"])
             return {}
         self.notes["proof"] = {
-            part: outcome[part] for part in ("proofs", "pairs", "busy", "unused_gpus", "left_for_site")
+            part: outcome[part]
+            for part in ("proofs", "pairs", "busy", "unused_gpus", "unused_fabrics", "left_for_site")
         }
         if busy := outcome["busy"]:
             cause = some([f"on {name}, {holder}" for name, holder in busy.items()], 3, "; ")

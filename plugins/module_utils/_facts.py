@@ -65,6 +65,7 @@ def _of_member(settings: Settings, present: Collection[str]) -> MemberFacts:
         "cores": len(os.sched_getaffinity(0)),
         "gpus": cast("list[Gpu]", hardware.gpus()),  # that file is sent to ranks alone, and imports no model
         "fabric": hardware.fabric(),
+        "rdma_ports": [port["name"] for port in hardware.rdma_ports() if port["is_up"]],
         "account": account,
         "has_sudo": accounts.has_sudo(settings["user"]),
         "as_root": os.geteuid() == 0,

@@ -6,6 +6,7 @@ import shlex
 import pytest
 
 from lab import scenarios
+from tests.hosts import libfabric
 
 MPIEXEC = "timeout 120 mpiexec -f /opt/rankzero/hostfile -ppn 1 -n 2"
 WHERE = "for name in mpicc mpiexec protoc python; do command -v $name; done"
@@ -139,3 +140,9 @@ def test_the_backend_shares_a_process_with_mpi4py_and_horovod(hosts, order):
 def test_doctor_finds_no_error(fleet):
     done = fleet.playbook("rankzero.stack.doctor")
     assert done.returncode == 0, done.stdout
+
+
+def test_libfabric_has_its_providers_and_keeps_out_of_the_way_of_the_hosts(fleet, has_apt):
+    if not has_apt:
+        pytest.skip("it needs Debian's libfabric")
+    libfabric.check(fleet, "node2")

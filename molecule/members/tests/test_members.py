@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.hosts import manifest
+from tests.hosts import libfabric, manifest
 from tests.hosts.support import changes, proven
 
 GROUP = "-e", "rankzero_group=trainers"
@@ -38,6 +38,10 @@ def test_a_users_program_runs_unpinned_on_the_stacks_open_mpi_whatever_the_searc
 
 def test_a_remote_rank_gets_the_launchers_search_path(hosts):
     assert hosts["node1"].check_output(f"PATH=/mine:$PATH {JOB} printenv PATH").count("/mine:") == 3
+
+
+def test_libfabric_has_its_providers_and_keeps_out_of_the_way_of_the_hosts(fleet):
+    libfabric.check(fleet, "node2")
 
 
 def test_doctor_finds_no_error(fleet):

@@ -101,7 +101,9 @@ class BuildContext:
         """`top` is the tree's folder in the archive, if that may have more than one."""
         tree, unpacked = self.work / "source", self.work / "unpacked"
         with tarfile.open(self.source) as tar:
-            tar.extractall(unpacked)  # checksummed, and this is no privileged process
+            # It is checksummed, and this is no privileged process. Python 3.14 would refuse HPC-X's absolute links.
+            tar.extraction_filter = lambda member, path: member
+            tar.extractall(unpacked)
         (unpacked / top if top else next(unpacked.iterdir())).rename(tree)
         apply(edits, tree)
         return tree

@@ -9,6 +9,7 @@ from pathlib import Path
 from .._base import formats
 from .._packages import built_for
 from .._system import elf
+from . import cuda_toolkit
 from .context import BuildContext, BuildError, dynamic_files, link
 
 _LIBRARY_FOLDERS = ("torch/lib", "nvidia/*/lib", "tensorflow", "tensorflow/python", "mxnet")
@@ -30,6 +31,12 @@ def nccl(context: BuildContext, links: Path) -> Path:
     return found[0]
 
 
+def cuda_home(context: BuildContext) -> str:
+    """For a wheel, which keeps no path of it."""
+    links = context.work / "cuda"
+    return str(links if links.exists() else cuda_toolkit.in_usual_layout(Path(context.cuda_home), links))
+
+
 def compilers(context: BuildContext) -> Mapping[str, str]:
     return _PLAIN_COMPILERS if "sites" in context.package.options and "CC" not in context.package.environment else {}
 
@@ -40,7 +47,7 @@ def build(context: BuildContext, source: Path, environment: Mapping[str, str], i
     if "cuda" in options:
         environment = {
             **environment,
-            "CUDA_HOME": context.cuda_home,
+            "CUDA_HOME": cuda_home(context),
             "TORCH_CUDA_ARCH_LIST": options["gpu_architectures"],
         }
     environment = {**compilers(context), **environment}

@@ -87,6 +87,7 @@ class MemberFacts(TypedDict):
     cores: int
     gpus: list[Gpu]
     fabric: str
+    rdma_ports: list[str]  # those that are up, such as mlx5_0:1
     account: Account
     has_sudo: bool
     as_root: bool

@@ -16,6 +16,7 @@ class Member(TypedDict, total=False):
     interface: str
     network: str
     fabric: str
+    rdma_ports: list[str]  # not in a receipt of release 0.2
     port: int
     host_keys: list[str]
     user: str

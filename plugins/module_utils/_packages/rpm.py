@@ -7,7 +7,7 @@ import os
 import re
 import shutil
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -126,19 +126,22 @@ class Rpm:
                 name=self._names[full],
                 version=version,
                 source=source.rsplit("-", 2)[0],
-                # Versions and the logic of rich dependencies are not evaluated: every provider counts as needed.
-                requires=tuple(
-                    (provider,)
-                    for provider in sorted(
-                        {p for need in _CAPABILITY.findall(needs) for p in provided_by.get(need, ())}
-                    )
-                ),
+                requires=tuple((provider,) for provider in _providers(self._names[full], needs, provided_by)),
                 protection=protections.get(name, ""),
                 native=architecture in ("noarch", os.uname().machine),
             )
-            for full, name, architecture, version, source, __, listed in self._rows
-            for needs in [listed.replace(";", " ")]
+            for full, name, architecture, version, source, __, needs in self._rows
         }
+
+
+def _providers(package: str, needs: str, provided_by: Mapping[str, list[str]]) -> list[str]:
+    """Versions and the logic of rich dependencies are not evaluated: every provider counts as needed."""
+    found: set[str] = set()
+    for need in _CAPABILITY.findall(needs.replace(";", " ")):
+        candidates = provided_by.get(need, [])
+        if package not in candidates:  # AWS's two Open MPIs each need, and have, a libmpi.so.40
+            found.update(candidates)
+    return sorted(found)
 
 
 def _protections() -> Iterator[tuple[str, str]]:

@@ -6,6 +6,7 @@ MPI's own idea of the world.
 
 from __future__ import annotations
 
+import os
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -30,6 +31,7 @@ class ExpectedHost:
     mpi_library: str
     ucx_folder: str = ""  # if the MPI brings its own
     gpus: Sequence[str] = ()  # their names
+    prefix: str = ""  # the stack's
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,9 @@ class Rank:
     results: dict[str, str]
     mpi: list[str] = field(default_factory=list)
     ucx: list[str] = field(default_factory=list)
+    nccl: list[str] = field(default_factory=list)
+    cudnn: list[str] = field(default_factory=list)  # it comes in parts
+    libfabric: list[str] = field(default_factory=list)  # that NCCL's plugin is bound to
 
 
 def parse(output: str, hosts: Mapping[str, ExpectedHost]) -> list[Rank]:
@@ -47,7 +52,7 @@ def parse(output: str, hosts: Mapping[str, ExpectedHost]) -> list[Rank]:
     ranks = []
     for rank, size, machine, results, mapped in _LINE.findall(output):
         member = members.get(machine, machine.partition("/")[0])
-        libraries = (re.findall(rf"\t{kind}=([^\t]+)", mapped) for kind in ("mpi", "ucx"))
+        libraries = (re.findall(rf"\t{kind}=([^\t]+)", mapped) for kind in ("mpi", "ucx", "nccl", "cudnn", "libfabric"))
         ranks.append(Rank(int(rank), int(size), member, dict(re.findall(r"(\w+)=(\S*)", results)), *libraries))
     return sorted(ranks, key=lambda each: each.rank)
 
@@ -130,6 +135,15 @@ def _check_libraries(title: str, rank: Rank, host: ExpectedHost, uses_mpi: bool)
         raise _wrong(title, rank, f"It mapped {mapped}; only {host.mpi_library} belongs there.")
     if host.ucx_folder and (foreign := [path for path in rank.ucx if not within(path, host.ucx_folder)]):
         raise _wrong(title, rank, f"It mapped {foreign[0]}, not the UCX in {host.ucx_folder}.")
+    for name, files in (("NCCL", rank.nccl), ("cuDNN", rank.cudnn)):
+        if len(folders := sorted(set(map(os.path.dirname, files)))) > 1:
+            remedy = "Take the one that PyTorch did not bring out of LD_PRELOAD and LD_LIBRARY_PATH."
+            raise _wrong(title, rank, f"It mapped {name} from both {folders[0]} and {folders[1]}.", remedy)
+    if host.prefix and (ours := [path for path in rank.libfabric if within(path, host.prefix)]):
+        cause = f"NCCL's plugin is bound to {ours[0]}, which cannot use GPU memory, and not to the host's libfabric."
+        raise _wrong(
+            title, rank, cause, "Run rankzero.stack.site, with rankzero_write_lock if a lock file pins the MPI."
+        )
 
 
 def _check_results(title: str, rank: Rank, size: int, first: Rank) -> None:

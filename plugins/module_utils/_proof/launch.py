@@ -33,6 +33,8 @@ def prove(
         surveys = preflight.survey(cluster, active, here)
         preflight.check_neighbours(cluster, surveys)
         busy = preflight.busy(surveys)
+        if settings["fabric"] == "auto" and not settings["allow_tcp"]:
+            transport.refuse_ports_down(surveys)
         idle = {name: facts for name, facts in surveys.items() if name not in busy}
         # Slurm's nodes have the login node's files.
         run = _Run(cluster, active, settings, idle, {name: hosts.get(name, hosts[here]) for name in idle})
@@ -42,6 +44,7 @@ def prove(
             "proofs": [run.prove(proof) for proof in proofs if idle],
             "pairs": run.measure_pairs() if settings["measure_pairs"] and not brief and len(idle) > 1 else [],
             "busy": busy,
+            "unused_fabrics": transport.unused(idle) if settings["fabric"] == "auto" else [],
             "left_for_site": selection.left_for_site(contents),
             "unused_gpus": "cuda" not in active["versions"] and any(facts["gpus"] for facts in idle.values()),
         }
@@ -70,6 +73,7 @@ class _Run:
                 stacks[name]["mpi_library"],
                 stacks[name]["ucx_folder"],
                 [gpu["name"] for gpu in facts["gpus"]],
+                os.path.realpath(settings["prefix"]),
             )
             for name, facts in surveys.items()
         }
@@ -89,7 +93,7 @@ class _Run:
             raise Refusal(
                 f"{proof.title} gave the right results, but its shutdown hung.",
                 f"Every rank reported, and not all had ended after {self._settings['proof_timeout']} s.",
-                "Debian 12's MPICH does this now and then across hosts. Use rankzero_mpich_source: wheel.",
+                self._against_hung_shutdown(),
             )
         if outcome.status:
             raise self._failure(proof.title, outcome, slots)
@@ -123,6 +127,13 @@ class _Run:
             return self._runner.mpi(slots, tried if self._active["is_trial"] else command)
         ports = self._settings["port_range"] or [self._surveys[next(iter(slots))]["free_port"]]
         return self._runner.torchrun(slots, ports[-1], script)
+
+    def _against_hung_shutdown(self) -> str:
+        if self._active["mpi"]["family"] != "mpich":
+            return "Start a program of your own with mpiexec, and look at what its ranks wait for."
+        if self._active["mpi"]["flavour"] != "mpich-wheel":
+            return "Debian 12's MPICH does this now and then across hosts. Use rankzero_mpich_source: wheel."
+        return "MPICH does this now and then over RDMA. Try rankzero_mpi: openmpi, or hpcx."
 
     def _check_ports(self, title: str, library: str, slots: Mapping[str, int]) -> None:
         port_range = self._settings["port_range"] if library == "MPI" else []  # the others take any port

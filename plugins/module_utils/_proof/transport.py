@@ -5,18 +5,21 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from .._base.errors import Refusal
 from .._base.phrases import some
-from .._system.hardware import EFA, INFINIBAND
+from .._system.hardware import EFA, INFINIBAND, ROCE
 from .judge import Rank
 
-FABRICS = {EFA: "EFA", INFINIBAND: "InfiniBand"}
+FABRICS = {EFA: "EFA", INFINIBAND: "InfiniBand", ROCE: "RoCE"}
 _WHERE_TO_LOOK = {
     ("MPI", EFA): "Check `fi_info -p efa` and the security group's self rule, and use AWS's Open MPI as `existing`",
     ("MPI", INFINIBAND): "Check `ibv_devinfo` and `ulimit -l`; HPC-X has the most complete support",
     ("NCCL", EFA): "Check that AWS's NCCL plugin is in /opt/amazon/ofi-nccl; NCCL_DEBUG=INFO says why it is not used",
     ("NCCL", INFINIBAND): "Check `ibv_devinfo` and `ulimit -l`; NCCL_DEBUG=INFO says why it is not used",
+    ("MPI", ROCE): "Check `ibv_devinfo`, `ulimit -l`, and that the ports have addresses in one network",
+    ("NCCL", ROCE): "Check `ibv_devinfo` and NCCL_IB_GID_INDEX; NCCL_DEBUG=INFO says why it is not used",
 }
 
 
@@ -58,6 +61,33 @@ def refuse_fallback(title: str, library: str, transport: Transport, fabrics: Map
             f"{advice}. Or accept it with rankzero_allow_tcp: true.",
             some(fallen),
         )
+
+
+def refuse_ports_down(surveys: Mapping[str, Mapping[str, Any]]) -> None:
+    """A host that has the others' fabric, and no port up, would pass for one without."""
+    in_use = {facts["fabric"] for facts in surveys.values()}
+    for name, facts in surveys.items():
+        down = [port for port in facts["rdma_ports"] if port["kind"] in in_use]
+        if facts["fabric"] == "none" and down:
+            raise Refusal(
+                f"Its {FABRICS[down[0]['kind']]} is down, and that of other hosts is up.",
+                f"No port of {some(port['name'] for port in down)} is active, so its data would go over TCP.",
+                "Check the cable, the driver and the subnet manager. Or accept it with rankzero_allow_tcp: true.",
+                name,
+            )
+
+
+def unused(surveys: Mapping[str, Mapping[str, Any]]) -> list[str]:
+    """A sentence for each faster network that the hosts have, and that their data did not take."""
+    hosts_by_remark: dict[str, list[str]] = {}
+    for name, facts in surveys.items():
+        for port in facts["rdma_ports"] if facts["fabric"] == "none" and len(surveys) > 1 else ():
+            if port["is_up"]:
+                remark = "RoCE is not used on {}: set rankzero_fabric to roce if the network is made for it."
+                hosts_by_remark.setdefault(remark, []).append(name)
+            elif port["kind"] != ROCE:  # which is merely an Ethernet card without a cable
+                hosts_by_remark.setdefault(f"{FABRICS[port['kind']]} is down on {{}}.", []).append(name)
+    return [remark.format(some(names)) for remark, names in hosts_by_remark.items()]
 
 
 def _way(ranks: Sequence[Rank], payload: int, hosts: int) -> tuple[str, list[str]]:

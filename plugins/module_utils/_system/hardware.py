@@ -15,12 +15,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-EFA, INFINIBAND = "efa", "infiniband"
+EFA, INFINIBAND, ROCE = "efa", "infiniband", "roce"
 # A shell's words for this machine. Clones share their host name, and containers their kernel.
 MACHINE = "$(uname -n)/$(cat /proc/sys/kernel/random/boot_id)/$(stat -Lc %i /proc/self/ns/net)"
 _NVIDIA_WITHOUT_DISPLAY = ("0x10de", "0x030200")
 # In a container, nvidia-smi lists no process of the others. The driver's own share of the memory is below this.
 _IDLE_MEGABYTES = 1024
+_RDMA_DEVICES = "/sys/class/infiniband"
 
 
 def survey(paths: Sequence[str], variables: Sequence[str]) -> dict[str, Any]:
@@ -33,6 +34,7 @@ def survey(paths: Sequence[str], variables: Sequence[str]) -> dict[str, Any]:
         "arch": os.uname().machine,
         "gpus": gpus(),
         "fabric": fabric(),
+        "rdma_ports": rdma_ports(),
         "memlock": kibibytes(resource.getrlimit(resource.RLIMIT_MEMLOCK)[0]),
         "missing": [path for path in paths if not os.path.exists(path)],
         "variables": {name: os.environ[name] for name in variables if name in os.environ},
@@ -60,15 +62,23 @@ def has_gpu_hardware() -> bool:
     return any(Path("/dev").glob("nvidia[0-9]*")) or _NVIDIA_WITHOUT_DISPLAY in cards
 
 
-def fabric(devices: str = "/sys/class/infiniband") -> str:
-    """efa, infiniband or none. An Ethernet card that could do RDMA does not count: few networks are set up for it."""
+def rdma_ports(devices: str = _RDMA_DEVICES) -> list[dict[str, Any]]:
+    """Each has a `name` as UCX writes it, such as mlx5_0:1."""
+    found = []
     for port in sorted(Path(devices).glob("*/ports/*")):
-        if _text(port / "state").endswith("ACTIVE"):
-            if (port.parent.parent / "device/driver").resolve().name == EFA:
-                return EFA
-            if _text(port / "link_layer") == "InfiniBand":
-                return INFINIBAND
-    return "none"
+        card = port.parent.parent
+        kind = INFINIBAND if _text(port / "link_layer") == "InfiniBand" else ROCE
+        if (card / "device/driver").resolve().name == EFA:
+            kind = EFA
+        found.append(
+            {"name": f"{card.name}:{port.name}", "kind": kind, "is_up": _text(port / "state").endswith("ACTIVE")}
+        )
+    return found
+
+
+def fabric(devices: str = _RDMA_DEVICES) -> str:
+    """efa, infiniband or none. RoCE counts only if the user says so: many cards have it, and few networks."""
+    return next((port["kind"] for port in rdma_ports(devices) if port["is_up"] and port["kind"] != ROCE), "none")
 
 
 def kibibytes(limit: int) -> str:

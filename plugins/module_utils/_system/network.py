@@ -56,18 +56,26 @@ def own_names() -> list[str]:
 def ssh_server() -> Sshd:
     """sshd's port, its public host keys (none if there is no sshd), and whether it applies PAM's limits."""
     sshd = shutil.which("sshd", path=commands.SYSTEM_PATH)
-    if sshd and os.geteuid():  # only root can ask sshd
-        settings = [("hostkey", str(file.with_suffix(""))) for file in sorted(Path("/etc/ssh").glob("ssh_host_*.pub"))]
-        settings += [("port", port) for port in os.environ.get("SSH_CONNECTION", "").split()[3:]]
-    else:
-        lines = commands.run([sshd, "-T"]).stdout.splitlines() if sshd else []
-        settings = [line.partition(" ")[::2] for line in lines]
+    settings = (_asked_of_sshd(sshd) or _seen_of_sshd()) if sshd else []
     files = [Path(f"{value}.pub") for name, value in settings if name == "hostkey"]
     return {
         "port": next((int(value) for name, value in settings if name == "port"), 22),
         "host_keys": [" ".join(file.read_text().split()[:2]) for file in files if file.exists()],
         "pam": ("usepam", "yes") in settings,
     }
+
+
+def _asked_of_sshd(sshd: str) -> list[tuple[str, str]]:
+    """-T needs root, and a folder in /run that an sshd on a socket lacks until it has run. -G is in 9.3 and later."""
+    for option in ("-T", "-G") if os.geteuid() == 0 else ():
+        if lines := commands.run([sshd, option]).stdout.splitlines():
+            return [line.partition(" ")[::2] for line in lines]
+    return []
+
+
+def _seen_of_sshd() -> list[tuple[str, str]]:
+    keys = [("hostkey", str(file.with_suffix(""))) for file in sorted(Path("/etc/ssh").glob("ssh_host_*.pub"))]
+    return [*keys, *(("port", port) for port in os.environ.get("SSH_CONNECTION", "").split()[3:])]
 
 
 def _ask(interface: str, request: int) -> str | None:

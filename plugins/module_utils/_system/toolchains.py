@@ -59,7 +59,8 @@ def cuda_toolkits(named: str, modules: Mapping[str, str]) -> dict[str, str]:
     """Folder -> version, such as 12.8. One that is named, or that a module brings, is the only candidate."""
     from_module = shutil.which("nvcc", path=modules.get("PATH", ""))
     chosen = named or (os.path.dirname(os.path.dirname(from_module)) if from_module else "")
-    homes = [chosen] if chosen else sorted({*map(os.path.realpath, glob.glob("/usr/local/cuda*")), "/usr"})
+    usual = [*glob.glob("/usr/local/cuda*"), *glob.glob("/opt/pytorch/cuda")]  # the last is on AWS's PyTorch images
+    homes = [chosen] if chosen else sorted({*map(os.path.realpath, usual), "/usr"})
     outputs = {home: _output(f"{home}/bin/nvcc", "--version", modules) for home in homes}
     return {home: found[1] for home, output in outputs.items() if (found := re.search(r"release (\d+\.\d+)", output))}
 

@@ -50,7 +50,7 @@ def memlock(host: PlannedHost) -> tuple[str, str]:
         obstacle, remedy = f"not even root can have more than {highest} KiB here", "Raise the container's own limit"
     else:
         return wanted, ""
-    if settings["memlock"] or host.facts["fabric"] != "none":
+    if settings["memlock"] or host.facts["fabric"] != "none" or host.fabric == "roce":
         problem = f"The limit on locked memory cannot be {wanted}."
         raise Refusal(
             problem, f"On this host, {obstacle}.", f"{remedy}, or turn rankzero_manage_limits off.", host.name

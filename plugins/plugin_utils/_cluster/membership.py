@@ -107,6 +107,7 @@ def _member(host: PlannedHost) -> Member:
         "network": facts["network"],
         "own_names": facts["own_names"],
         "fabric": host.fabric,
+        "rdma_ports": facts["rdma_ports"],
         "slots": host.settings["slots"] or len(facts["gpus"]) or facts["cores"],
         "memlock": job_user.memlock(host)[0],
         "public_key": facts["public_key"] or KEY_TO_COME,

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 from ...module_utils._model.member import Member
 from ...module_utils._model.settings import Settings
+from ...module_utils._system.hardware import EFA
 from .._components import registry
 
 # The kinds of MPI that take different variables, and their families.
@@ -27,9 +28,12 @@ def for_mpi(flavour: str, settings: Settings, members: Sequence[Member], readers
         if flavour in mpi.flavours:
             found |= mpi.network(flavour, settings, fabrics)
     if interfaces := _interfaces(settings, members):
-        # UCX would otherwise try docker0 as well. With a fabric, naming the Ethernet device would rule the fabric out.
+        # UCX would otherwise try docker0 as well, whose address every host has.
         if fabrics == {"none"}:
             found["UCX_NET_DEVICES"] = ",".join(interfaces)
+        elif EFA not in fabrics and all(each.get("rdma_ports") for each in members):
+            ports = sorted({port for each in members for port in each["rdma_ports"]})
+            found["UCX_NET_DEVICES"] = ",".join([*ports, *interfaces])
         if len(interfaces) == 1:
             found["FI_TCP_IFACE"] = interfaces[0]
         if family == "openmpi":
@@ -61,6 +65,8 @@ def _interfaces(settings: Settings, members: Sequence[Member]) -> list[str]:
 def _open_mpi(settings: Settings) -> dict[str, str]:
     # It would cut node1.example.org down to node1, which neither ssh's settings nor /etc/hosts know.
     found = dict.fromkeys(("OMPI_MCA_orte_keep_fqdn_hostnames", "PRTE_MCA_prte_keep_fqdn_hostnames"), "1")
+    # It would pin each rank to one core, and with it all of PyTorch's threads and data loaders.
+    found |= dict.fromkeys(("OMPI_MCA_hwloc_base_binding_policy", "PRTE_MCA_hwloc_default_binding_policy"), "none")
     if settings["user"] == "root":
         found |= dict.fromkeys(("OMPI_ALLOW_RUN_AS_ROOT", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM"), "1")
     return found

@@ -206,13 +206,10 @@ class Hpcx(MpiComponent[Variables]):
         )
 
     def network(self, flavour: str, settings: Settings, fabrics: Collection[str]) -> dict[str, str]:
-        # It pins each rank to one core, and with it all of PyTorch's threads and data loaders.
-        found = dict.fromkeys(("OMPI_MCA_hwloc_base_binding_policy", "PRTE_MCA_hwloc_default_binding_policy"), "none")
-        if set(fabrics) != {INFINIBAND}:
-            # These collectives need a Mellanox card; and HPC-X's `btl = self` leaves no way if UCX declines.
-            found |= {"OMPI_MCA_coll_hcoll_enable": "0", "OMPI_MCA_coll_ucc_enable": "0"}
-            found["OMPI_MCA_btl"] = "^openib,uct,ofi"
-        return found
+        if set(fabrics) == {INFINIBAND}:
+            return {}
+        # These collectives need a Mellanox card; and HPC-X's `btl = self` leaves no way if UCX declines.
+        return {"OMPI_MCA_coll_hcoll_enable": "0", "OMPI_MCA_coll_ucc_enable": "0", "OMPI_MCA_btl": "^openib,uct,ofi"}
 
     def risk_on_efa(self, settings: Settings) -> str:
         return "will most likely fall back to TCP"

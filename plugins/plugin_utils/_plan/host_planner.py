@@ -84,7 +84,7 @@ class HostPlanner:
         if self.other_mpis or any(soname.startswith(("libmpi.so", "libmpich.so")) for soname in not_in_cache):
             # mpi4py's wheel takes the first that it finds, and would run it under the other MPI's launcher.
             not_in_cache |= {"libmpi.so", stack.mpi.soname}
-        folders = [*self.host.facts["aws_libraries"], *stack.module_libraries]
+        folders = [*stack.gpu_libraries, *self.host.facts["aws_libraries"], *stack.module_libraries]
         if for_fabric := stack.mpi.fabric_libraries.get(self.host.fabric):
             folders.insert(0, f"{stack.prefix}/current/mpi/{for_fabric}")
         return Generation(stack, not_in_cache | needed, needed, folders, self.cluster.mixed, self._toolkit(), self._pmi)

@@ -15,7 +15,14 @@ from .._components.registry import TABLE
 
 LogEntry = dict[str, Any]  # what one task did on one host
 FORMAT = 1
-_NO_PROOF: Mapping[str, Any] = {"proofs": [], "pairs": [], "busy": {}, "unused_gpus": False, "left_for_site": []}
+_NO_PROOF: Mapping[str, Any] = {
+    "proofs": [],
+    "pairs": [],
+    "busy": {},
+    "unused_gpus": False,
+    "unused_fabrics": [],
+    "left_for_site": [],
+}
 
 
 def frame(playbook: str, entries: Sequence[LogEntry]) -> dict[str, Any]:

@@ -33,6 +33,7 @@ def lines(report: Mapping[str, Any]) -> list[str]:
         result.append(f"Not part of this run: {some(report['absent'])}.")
     if report["unused_gpus"]:
         result.append("The GPUs were not used: this stack has nothing for them.")
+    result += report["unused_fabrics"]
     if report["trial"]:
         result.append(f"This is a trial of {report['trial']}, which is not active.")
     start = ["Start a job {where}: {command}".format(**report["start"])] if report["start"] else []

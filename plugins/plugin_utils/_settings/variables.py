@@ -90,10 +90,13 @@ _OF_PIPELINE = {
         readers.host_folder,
         "",
         HOST,
-        "The folder of the CUDA toolkit. By default, the one under /usr/local that fits PyTorch best.",
+        "The folder of the CUDA toolkit. By default, the one under /usr/local or /opt/pytorch that fits PyTorch best.",
     ),
     "fabric": Variable(
-        Choice("auto", "efa", "infiniband", "none"), "auto", CLUSTER, "Overrules the fabric that the hosts show."
+        Choice("auto", "efa", "infiniband", "roce", "none"),
+        "auto",
+        CLUSTER,
+        "Overrules the fabric that the hosts show. RoCE is used only if it is named here.",
     ),
     "manage_packages": Variable(
         true_or_false,

@@ -49,7 +49,8 @@ def choose(hosts: Sequence[PlannedHost], partial: bool, tree: PytorchTree | None
         f"{subject} cannot be set up for these GPUs.",
         cause,
         f"{search.other_release(wheel)} a CUDA toolkit that fits on {'every' if tree else 'one'} host "
-        f"(rankzero_cuda_home names its folder), or upgrade the driver yourself. {_OR_CPU}",
+        f"(rankzero_cuda_home names its folder), upgrade the driver yourself, or name an environment with a "
+        f"PyTorch of your own in rankzero_python_env. {_OR_CPU}",
         hosts[0].name,
     )
 
@@ -170,7 +171,10 @@ def _builds(pytorch: str) -> list[str]:
 
 
 def _wheel_obstacle(build: str, hosts: Sequence[PlannedHost], architectures: Sequence[str]) -> str:
-    if unserved := [each for each in architectures if not catalog_cuda.wheel_runs_on(build, each)]:
+    # An image's own PyTorch may have been compiled for more, as that of AWS's image for G5g is.
+    is_stock = not frameworks.present_version(hosts[0].user_env, "pytorch")
+    on_arm = is_stock and any(host.facts["platform"]["arch"] == "aarch64" for host in hosts)
+    if unserved := [each for each in architectures if not catalog_cuda.wheel_runs_on(build, each, on_arm)]:
         return f"it has no code for GPUs of architecture {some(unserved)}"
     return _driver_obstacle(build, hosts)
 

@@ -54,6 +54,14 @@ def versions(python: PythonTarget, components: Sequence[Component[Any]]) -> dict
     return found
 
 
+def gpu_libraries(python: PythonTarget, environment: str) -> list[str]:
+    """The parts of cuDNN look for each other in LD_LIBRARY_PATH first, where a Deep Learning AMI has its own."""
+    ours = f"{environment}/lib/python{python.request.target.python}/site-packages"
+    locked = {each["name"] for each in python.lock["wheels"]} if python.lock else set()
+    wheels = [name for name in python.held if name.startswith("nvidia_cudnn_cu")]
+    return [f"{ours if name in locked else python.target.user_env['site']}/nvidia/cudnn/lib" for name in wheels]
+
+
 def requirements(python: PythonTarget) -> list[Blueprint]:
     """Those of the user's packages that have no wheel."""
     target, found = python.target, []

@@ -55,6 +55,7 @@ class Stack:
         self.environment: Package | None = None
         self.request: Request | None = None
         self.lock: WheelLock | None = None
+        self.gpu_libraries: list[str] = []  # folders that come before the host's own copies
         self._homes: dict[str, str] = {}  # by the names in a blueprint's `uses`
 
         self.python = python_choice.choose(target, self.components) if registry.wants_python(target.settings) else None
@@ -155,6 +156,7 @@ class Stack:
         key = digests.key(inputs) if self.lock else UNRESOLVED
         self.environment = Package("python", python.series, key, self.prefix, options=dict(first.options))
         self.folders["python"] = self.environment.path
+        self.gpu_libraries = python_stack.gpu_libraries(first, self.environment.path)
         for package in compiled:
             # Not part of its key: an extension depends on the frameworks, not on what else the environment holds.
             package.uses["python"] = self.environment.path

@@ -44,9 +44,11 @@ class Cuda:
 class Toolkit:
     oldest_gpu: str
     newest_gpu: str
+    lacks: tuple[str, ...] = ()  # between those
 
     def compiles_for(self, architecture: str) -> bool:
-        return numbers(self.oldest_gpu) <= numbers(architecture) <= numbers(self.newest_gpu)
+        is_between = numbers(self.oldest_gpu) <= numbers(architecture) <= numbers(self.newest_gpu)
+        return is_between and architecture not in self.lacks
 
 
 # From this release on.
@@ -54,8 +56,8 @@ _TOOLKITS = {
     (11, 0): Toolkit("5.0", "8.0"),
     (11, 4): Toolkit("5.0", "8.7"),
     (11, 8): Toolkit("5.0", "9.0"),
-    (12, 8): Toolkit("5.0", "12.0"),
-    (12, 9): Toolkit("5.0", "12.1"),
+    (12, 8): Toolkit("5.0", "12.0", lacks=("10.3", "11.0")),
+    (12, 9): Toolkit("5.0", "12.1", lacks=("11.0",)),
     (13, 0): Toolkit("7.5", "12.1"),
 }
 
@@ -68,8 +70,13 @@ def toolkit(version: str) -> Toolkit | None:
     return next((found for since, found in reversed(_TOOLKITS.items()) if numbers(version) >= since), None)
 
 
-def wheel_runs_on(build: str, architecture: str) -> bool:
-    """From 12.8 on, the wheels leave out the GPUs before Turing. Code for 12.0 also runs on 12.1."""
+def wheel_runs_on(build: str, architecture: str, is_stock_on_arm: bool) -> bool:
+    """From 12.8 on, the wheels leave out the GPUs before Turing, and those for Arm all before Ampere.
+
+    Code for 12.0 also runs on 12.1.
+    """
+    if is_stock_on_arm and numbers(architecture) < (8, 0):
+        return False
     found = toolkit(build)
     too_old = numbers(build) >= (12, 8) and numbers(architecture) < (7, 5)
     return found is not None and not too_old and numbers(architecture)[0] <= numbers(found.newest_gpu)[0]

@@ -59,13 +59,14 @@ argument_specs:
       rankzero_cuda_home:
         type: raw
         description:
-          - The folder of the CUDA toolkit. By default, the one under /usr/local that fits PyTorch best.
+          - The folder of the CUDA toolkit. By default, the one under /usr/local or /opt/pytorch that fits
+            PyTorch best.
           - Takes text.
       rankzero_fabric:
         type: raw
         description:
-          - Overrules the fabric that the hosts show.
-          - Takes a word, from auto, efa, infiniband, none.
+          - Overrules the fabric that the hosts show. RoCE is used only if it is named here.
+          - Takes a word, from auto, efa, infiniband, roce, none.
         default: auto
       rankzero_manage_packages:
         type: raw

@@ -7,7 +7,7 @@ import pytest
 
 from plugins.module_utils._base.errors import Refusal
 from plugins.plugin_utils._stack.shell_environment import ShellEnvironment
-from tests.unit.components.test_mpi import HPCX
+from tests.unit.components.test_mpi import AWS, HPCX, adopted
 from tests.unit.plan.hosts import ANN, built, contents, facts, packages
 
 
@@ -155,3 +155,13 @@ def test_which_stacks_can_share_a_host(make, other, given, cause):
     host = facts(1, missing_packages=[], other_stacks=[dict(zip(("prefix", "user", "activation"), other))])
     with pytest.raises(Refusal, match=cause) if cause else contextlib.nullcontext():
         assert make(host, **given)["hosts"]
+
+
+@pytest.mark.parametrize("fabric", ["infiniband", "roce"])
+def test_ucx_gets_the_fabrics_ports_and_the_clusters_interface_and_never_docker0(make, fabric):
+    hosts = [facts(number, rdma_ports=["mlx5_0:1"]) for number in (1, 2)]
+    assert exported(make(*hosts, fabric=fabric))["UCX_NET_DEVICES"] == "mlx5_0:1,eth0"
+
+
+def test_no_open_mpi_pins_a_rank_to_one_core(make):
+    assert exported(make(facts(1, platform=adopted()), **AWS))["OMPI_MCA_hwloc_base_binding_policy"] == "none"

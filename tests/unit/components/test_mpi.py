@@ -106,3 +106,16 @@ def test_every_supported_platform_gets_a_plan(make, release, arch):
     wheels = [each["file"] for each in host_plan["work"]["sources"] if "patchelf" in each["file"]]
     assert len(wheels) == (1 if platforms.DISTRIBUTIONS[release].family == "rpm" else 0)
     assert all(file.endswith(f"{arch}.whl") for file in wheels)
+
+
+def test_ubuntu_24_04s_own_mpich_is_refused(make):
+    with pytest.raises(Refusal, match=r"(?s)world of one.*rankzero_mpich_source: wheel"):
+        make(facts(1, platform={**DEBIAN, "release": "ubuntu 24.04"}), mpich_source="distribution")
+
+
+@pytest.mark.parametrize(
+    ("release", "python"), [("ubuntu 26.04", "3.14"), ("almalinux 9.6", "3.11"), ("rhel 9.4", "3.11")]
+)
+def test_the_distributions_python_serves(make, release, python):
+    made = make(facts(1, platform={**DEBIAN, "release": release}), components=["horovod"])
+    assert f"Python {python}," in made["text"][0]

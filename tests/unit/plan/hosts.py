@@ -46,6 +46,7 @@ def facts(number, **overrides):
         "gpu_hardware": False,
         "cuda_toolkits": {},
         "fabric": "none",
+        "rdma_ports": [],
         "aws_libraries": [],
         "missing_folders": [],
         "pmi_plugins": [],

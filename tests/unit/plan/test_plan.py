@@ -80,7 +80,7 @@ def test_a_build_that_is_under_way_is_rejoined(make):
 
 def test_the_keys_in_the_stores_of_users_stay_valid():
     """Whoever raises a recipe's revision changes its key here too."""
-    recorded = {"mpich": "bb06b4ff1670", "protobuf": "1c5745db52e8", "horovod": "ae2c85743b15"}
+    recorded = {"mpich": "867189e72517", "protobuf": "1c5745db52e8", "horovod": "451ec3e625f6"}
     assert keys(stack()).items() >= recorded.items()
 
 

@@ -1,11 +1,18 @@
+import contextlib
+import subprocess
+import sys
+
 import pytest
 
+from lab.engine import CHECKOUT
 from plugins.module_utils._base.errors import Refusal
 from plugins.module_utils._proof import judge
 
 MPI = "/opt/rankzero/pkgs/mpich-1/lib/libmpi.so.12"
 GOOD = "sum=3 weights=abc error=1e-8 kept=1,2 device=cpu"
-HOSTS = {name: judge.ExpectedHost(f"{name}/1", "x86_64", MPI, "/opt/ucx", ["H100", "H100"]) for name in "ab"}
+HOSTS = {
+    name: judge.ExpectedHost(f"{name}/1", "x86_64", MPI, "/opt/ucx", ["H100", "H100"], "/opt/rankzero") for name in "ab"
+}
 
 
 def line(rank, member, size=2, results=GOOD, libraries=(MPI,), ucx=()):
@@ -73,3 +80,32 @@ def test_each_rank_has_a_gpu_of_its_own():
 )
 def test_who_is_suspected_after_a_failed_run(output, blamed):
     assert judge.suspects(output, {"a": 1, "b": 1}, HOSTS) == blamed
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        (["venv/libcudnn.so.9", "cuda/libcudnn_graph.so.9"], "cuDNN from both .*/cuda and .*/venv"),
+        (["venv/libnccl.so.2", "cuda/libnccl.so.2.29"], "NCCL from both"),
+        (["stack/libfabric.so.1", "aws/libnccl-net-ofi.so"], "plugin is bound to .*/stack/libfabric.so.1"),
+        (["venv/libcudnn.so.9", "venv/libcudnn_graph.so.9", "aws/libfabric.so.1", "aws/libnccl-net.so"], None),
+    ],
+)
+def test_what_a_rank_maps_of_the_gpus_libraries(tmp_path, files, message):
+    """The proof's own reporter, in a process with nearly empty libraries as stand-ins. Each needs the one before."""
+    sources = [CHECKOUT / "roles/verify/files/proof" / name for name in ("report.c", "traffic.c")]
+    subprocess.run(["gcc", "-shared", "-fPIC", *sources, "-o", tmp_path / "report.so"], check=True)
+    needed = []
+    for file in (tmp_path / name for name in files):
+        file.parent.mkdir(exist_ok=True)
+        code = "int fi_getinfo(void) { return 0; }" if "fabric" in file.name else "int f(void) { return 0; }"
+        command = ["gcc", "-shared", "-fPIC", "-Wl,--no-as-needed", *needed, "-x", "c", "-", "-o", file]
+        subprocess.run(command, input=code, text=True, check=True)
+        needed = [file]
+    script = f"import ctypes; ctypes.CDLL('{file}'); ctypes.CDLL('./report.so').report(0, 1, b'sum=1 device=cpu')"
+    output = subprocess.check_output(
+        [sys.executable, "-c", script], cwd=tmp_path, env={"RANKZERO_MACHINE": "a"}, text=True
+    )
+    hosts = {"a": judge.ExpectedHost("a", "x86_64", MPI, prefix=str(tmp_path / "stack"))}
+    with pytest.raises(Refusal, match=message) if message else contextlib.nullcontext():
+        assert judge.judge("Proof", judge.parse(output, hosts), {"a": 1}, hosts, "cpu", False)

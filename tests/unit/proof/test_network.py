@@ -103,3 +103,28 @@ def test_outliers():
 )
 def test_who_is_blamed(hosts, blocked, culprit):
     assert faults.blame("Proof", {tuple(pair): "refused" for pair in blocked.split()}, hosts, []).host == culprit
+
+
+def survey(kind, is_up):
+    fabric = kind if is_up and kind != "roce" else "none"
+    return {"fabric": fabric, "rdma_ports": [{"name": "card:1", "kind": kind, "is_up": is_up}]}
+
+
+def test_a_port_that_is_down_among_hosts_that_are_up_fails_the_proof():
+    with pytest.raises(Refusal, match=r"(?s)^b: Its InfiniBand is down.*card:1"):
+        transport.refuse_ports_down({"a": survey("infiniband", True), "b": survey("infiniband", False)})
+
+
+@pytest.mark.parametrize(
+    ("kind", "is_up", "said"),
+    [
+        ("roce", True, ["RoCE is not used on a, b"]),
+        ("infiniband", False, ["InfiniBand is down on a, b."]),
+        ("roce", False, []),
+        ("efa", True, []),
+    ],
+)
+def test_a_faster_network_that_went_unused_is_named(kind, is_up, said):
+    surveys = dict.fromkeys("ab", survey(kind, is_up))
+    transport.refuse_ports_down(surveys)
+    assert [each.partition(":")[0] for each in transport.unused(surveys)] == said

@@ -49,8 +49,8 @@ def test_the_roles_options_and_readmes_and_the_variable_reference_are_current():
 def test_the_workflow_has_an_image_for_every_distribution():
     workflow = yaml.safe_load((engine.CHECKOUT / ".github/workflows/tests.yml").read_text())
     images = workflow["jobs"]["scenarios"]["strategy"]["matrix"]["image"]
-    names = (image.rpartition("/")[2].replace("amazon", "amzn").replace("linux:", ":") for image in images)
-    assert {name.replace(":", " ") for name in names} == set(DISTRIBUTIONS)
+    names = (image.rpartition("/")[2].replace("amazonlinux", "amzn").replace("rockylinux", "rocky") for image in images)
+    assert {name.replace(":", " ") for name in names} == set(DISTRIBUTIONS) - {"rhel 9"}  # it needs a subscription
 
 
 def test_the_weekly_workflow_runs_every_long_test():

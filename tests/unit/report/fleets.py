@@ -58,7 +58,7 @@ def report(size, text="dpkg: openmpi-bin, libopenmpi-dev", fails=False):
         "Prove the cluster",
         names[:1],
         12,
-        lambda __: {"proof": {**outcome, "busy": {}, "unused_gpus": False, "left_for_site": []}},
+        lambda __: {"proof": {**outcome, "busy": {}, "unused_gpus": False, "unused_fabrics": [], "left_for_site": []}},
     )
     if fails:
         step("Compare", names[:1], 1, refusal={"host": names[-1], "problem": text, "cause": text, "remedy": text})

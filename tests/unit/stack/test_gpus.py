@@ -4,8 +4,9 @@ import pytest
 
 from plugins.module_utils._base.errors import Refusal
 from plugins.plugin_utils._stack import cuda_choice
-from tests.unit.plan.hosts import DEBIAN, built, facts, package, planned_hosts, stack_for
+from tests.unit.plan.hosts import DEBIAN, built, facts, own_python, package, planned_hosts, stack_for
 
+ARM = {**DEBIAN, "arch": "aarch64"}
 AMI_TOOLKITS = {f"/usr/local/cuda-{version}": version for version in ("12.8", "12.9", "13.0", "13.2")}
 
 
@@ -58,6 +59,12 @@ def test_a_stack_for_the_cpu(hosts, given):
         ([gpu_host(toolkits={})], {}, "no host has an nvcc"),
         ([gpu_host(architecture="10.0", driver="570.86.10")], {}, "no code for GPUs of architecture 10.0"),
         ([gpu_host(toolkits={"/usr": "12.4"}, platform={**DEBIAN, "gcc": "14"})], {}, "does not accept GCC 14"),
+        ([gpu_host(architecture="7.5", platform=ARM)], {}, "no code for GPUs of architecture 7.5"),
+        (
+            [gpu_host(architecture="10.3", toolkits={"/usr": "12.8"})],
+            {"pytorch_version": "2.9.1"},
+            "12.8 cannot compile",
+        ),
         ([gpu_host(), facts(2)], {}, "node2: It has no GPU"),
         ([facts(1, gpu_hardware=True)], {}, "never changes the driver"),
         ([facts(1)], {"accelerator": "cuda"}, "Set rankzero_gpu_architectures"),
@@ -117,3 +124,16 @@ def test_a_wheel_with_another_nccl_is_refused():
 def test_other_gpus_rebuild_horovod_alone():
     one, other = (stack(cuda_choice.Cuda("13.0", "13.0", [each]), "nvidia_nccl_cu13") for each in ("8.0", "9.0"))
     assert [a.name for a, b in zip(one.packages, other.packages) if a.key != b.key] == ["horovod"]
+
+
+def test_the_wheels_cudnn_comes_before_the_hosts(make):
+    host = {
+        **own_python(cuda="13.0", torch="2.13.0", nvidia_cudnn_cu13="9.20"),
+        "aws_libraries": ["/opt/amazon/efa/lib"],
+    }
+    host |= {name: gpu_host()[name] for name in ("gpus", "cuda_toolkits")}
+    receipt = make(host, components=["horovod"])["hosts"]["node1"]["receipt"]
+    cudnn = "/env/lib/python3.11/site-packages/nvidia/cudnn/lib"
+    assert receipt["environment"]["lists"]["LD_LIBRARY_PATH"][-2:] == [cudnn, "/opt/amazon/efa/lib"]
+    ours = stack(cuda_choice.Cuda("13.0", "13.0", ["9.0"]), "nvidia_nccl_cu13", "nvidia_cudnn_cu13")
+    assert ours.gpu_libraries == [f"{ours.folders['python']}/lib/python3.11/site-packages/nvidia/cudnn/lib"]

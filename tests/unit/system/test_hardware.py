@@ -44,3 +44,5 @@ def test_the_fabric(tmp_path, driver, link_layer, state, fabric):
     (tmp_path / "card/device").mkdir()
     (tmp_path / "card/device/driver").symlink_to(f"../../drivers/{driver}")
     assert hardware.fabric(str(tmp_path)) == fabric
+    kind = {"Unknown": "efa", "InfiniBand": "infiniband", "Ethernet": "roce"}[link_layer]
+    assert hardware.rdma_ports(str(tmp_path)) == [{"name": "card:1", "kind": kind, "is_up": "ACTIVE" in state}]

@@ -21,7 +21,7 @@ def environment(context: BuildContext) -> dict[str, str]:
     headers = [f"-idirafter {folder}" for folder in sorted(nccl.parent.glob("*/include"))]
     return {
         "HOROVOD_GPU_OPERATIONS": "NCCL",
-        "HOROVOD_CUDA_HOME": context.cuda_home,
+        "HOROVOD_CUDA_HOME": wheels.cuda_home(context),
         "HOROVOD_NCCL_INCLUDE": f"{nccl}/include",
         "HOROVOD_NCCL_LIB": f"{context.work}/nccl",
         "HOROVOD_NCCL_LINK": "SHARED",

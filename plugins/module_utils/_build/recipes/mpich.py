@@ -24,9 +24,6 @@ def from_wheel(context: BuildContext) -> None:
     mpi_wheel.unpack(context, "libmpi.so.12", pkg_config_name="mpich", title="MPICH")
     for wrapper in context.stage.glob("bin/mpic[c+x]*"):
         wrapper.write_text(wrapper.read_text().replace("with_wrapper_dl_type=runpath", "with_wrapper_dl_type=rpath"))
-    # $ORIGIN would be the folder of a link, and RUNPATH would lose to a foreign UCX in LD_LIBRARY_PATH.
-    for file in dynamic_files(context.stage):
-        context.set_rpath(file, f"{context.package.path}/lib", f"{context.package.path}/lib/mpich")
 
 
 def from_source(context: BuildContext) -> None:
@@ -69,7 +66,7 @@ def from_distribution(context: BuildContext) -> None:
 
 RECIPES = {
     "mpich-wheel": Recipe(
-        from_wheel, revision=1, build_megabytes=100, installed_megabytes=50, tools=("patchelf",), compiles=False
+        from_wheel, revision=2, build_megabytes=100, installed_megabytes=50, tools=("patchelf",), compiles=False
     ),
     "mpich-distribution": Recipe(from_distribution, revision=1, runtime=("mpich",)),
     "mpich-source": Recipe(

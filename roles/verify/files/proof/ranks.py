@@ -206,11 +206,30 @@ def _train_together(model: Any, optimizer: Any, rank: int, size: int, device: An
     """Train on this rank's share, and compare with one process that trains on all of the data."""
     import torch
 
+    _try_common_operations(device)
     data = torch.randn(size, 16, 8, generator=torch.Generator().manual_seed(0)).to(device)
     alone = _model(0, device)
     weights = _train(model, optimizer, data[rank])
     expected = _train(alone, _optimizer(alone), data.flatten(0, 1))
     return _compared(weights.numpy(), expected.numpy())
+
+
+def _try_common_operations(device: Any) -> None:
+    """A convolution loads cuDNN, and a data loader's workers are forked from a process in which MPI is running."""
+    import torch
+
+    images = [torch.full((3, 8, 8), float(number)) for number in range(4)]
+    loader = torch.utils.data.DataLoader(images, batch_size=2, num_workers=2, multiprocessing_context="fork")
+    batch, kernel = torch.cat(list(loader)).to(device), torch.ones(2, 3, 3, 3, device=device, requires_grad=True)
+    convolved = torch.nn.functional.conv2d(batch, kernel)
+    convolved.sum().backward()
+    results = {"A convolution": convolved[:, 0, 0, 0] / 27}
+    if device.type == "cpu" or torch.cuda.get_device_capability(device) >= (8, 0):
+        rows = batch[:, 0, 0].bfloat16()
+        results["A product in bfloat16"] = (rows @ torch.ones_like(rows).T)[:, 0] / 8
+    for name, found in results.items():
+        if not torch.allclose(found.detach().float().cpu(), torch.arange(4.0), atol=0.05):
+            sys.exit(f"{name} gave {found.tolist()}, not 0 to 3.")
 
 
 def _first_weights(seed: int) -> Any:

@@ -9,16 +9,21 @@
 
 #include "proof.h"
 
-/* A library is known by what it defines, not by its name: a stub or a binding merely depends on an MPI. */
-static int defines(const char *path, const char *name) {
-  char real[PATH_MAX];
+/* Whether the library at `path`, or one that it needs, defines `name`. If so, `real` gets that one's path. */
+static int resolves(const char *path, const char *name, char *real) {
   Dl_info where;
   void *library = dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
   if (!library) return 0;
   void *symbol = dlsym(library, name);
-  int found = symbol && dladdr(symbol, &where) && realpath(where.dli_fname, real) && !strcmp(real, path);
+  int found = symbol && dladdr(symbol, &where) && realpath(where.dli_fname, real);
   dlclose(library);
   return found;
+}
+
+/* A library is known by what it defines, not by its name: a stub or a binding merely depends on an MPI. */
+static int defines(const char *path, const char *name) {
+  char real[PATH_MAX];
+  return resolves(path, name, real) && !strcmp(real, path);
 }
 
 /* The proof names the machine. Started by hand, a rank gives its host name. */
@@ -32,7 +37,7 @@ static const char *machine(void) {
 __attribute__((constructor)) static void announce(void) { dprintf(STDOUT_FILENO, "\nSTARTED %s\n", machine()); }
 
 static void print_libraries(FILE *line) {
-  char row[PATH_MAX + 256], previous[sizeof row] = "";
+  char row[PATH_MAX + 256], previous[sizeof row] = "", real[PATH_MAX];
   FILE *maps = fopen("/proc/self/maps", "r");
   while (fgets(row, sizeof row, maps)) {
     char *path = strchr(row, '/');
@@ -41,6 +46,9 @@ static void print_libraries(FILE *line) {
     if (!strcmp(path, previous)) continue;
     if (defines(path, "PMPI_Init")) fprintf(line, "\tmpi=%s", path);
     if (defines(path, "ucp_init_version")) fprintf(line, "\tucx=%s", path);
+    if (strstr(path, "/libnccl.so")) fprintf(line, "\tnccl=%s", path);
+    if (strstr(path, "/libcudnn")) fprintf(line, "\tcudnn=%s", path);
+    if (strstr(path, "/libnccl-net") && resolves(path, "fi_getinfo", real)) fprintf(line, "\tlibfabric=%s", real);
     strcpy(previous, path);
   }
   fclose(maps);
