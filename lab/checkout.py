@@ -15,3 +15,12 @@ def copy(folder: Path) -> Path:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(engine.CHECKOUT / name, folder / name)
     return folder
+
+
+def released(folder: Path) -> Path:
+    """Unpacks release 0.2.0 from git's history. Returns `folder`, as a path of collections."""
+    collection = folder / "ansible_collections/rankzero/stack"
+    collection.mkdir(parents=True)
+    archive = subprocess.check_output(["git", "archive", "be921a5"], cwd=engine.CHECKOUT)
+    subprocess.run(["tar", "--extract", "--directory", collection], input=archive, check=True)
+    return folder

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from lab.fleet import Fleet, ansible_environment
+from lab.fleet import COLLECTIONS, Fleet, ansible_environment
 
 SITE = "rankzero.stack.site"
 
@@ -25,13 +25,16 @@ class Run:
     report: dict[str, Any]  # empty for a baseline
 
 
-def play(fleet: Fleet, playbook: str | Path, *arguments: str, **variables: object) -> Run:
+def play(
+    fleet: Fleet, playbook: str | Path, *arguments: str, collections: Path = COLLECTIONS, **variables: object
+) -> Run:
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile() as log:
         report = Path(folder, "report.json")
         chosen = json.dumps({**variables, "rankzero_report": report}, default=str)
         command = ["ansible-playbook", "-i", fleet.inventory, playbook, "--skip-tags=proof", "-e", chosen, *arguments]
+        environment = {**ansible_environment(), "ANSIBLE_COLLECTIONS_PATH": str(collections)}
         began = time.perf_counter()
-        process = subprocess.Popen(command, env=ansible_environment(), stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+        process = subprocess.Popen(command, env=environment, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
         __, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - began
         log.seek(0)

@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import http.server
+import json
 import re
 import threading
 
@@ -121,6 +122,17 @@ def test_switching_rebuilds_exactly_what_depends_on_mpi(fleet_of, tmp_path):
     assert changes(fleet.playbook("rankzero.stack.restore")) > 0
     for name in NAMES:
         assert manifest.differences(before[name], manifest.take(fleet, name)) == []
+
+
+def test_a_list_of_roles_makes_one_run_and_installs_no_mpich(fleet_of, tmp_path):
+    fleet = fleet_of([images.polluted()])
+    roles = [f"rankzero.stack.{name}" for name in ("purge", "hpcx", "protobuf", "horovod")]
+    (tmp_path / "play.json").write_text(json.dumps([{"hosts": "mpi_cluster", "roles": roles}]))
+    output = proven(fleet.playbook(str(tmp_path / "play.json"), *variables(hpcx_source=stand_ins.hpcx_archive())))
+    assert (output.count("Plan for the whole fleet"), output.count("Switched, and checked again")) == (1, 1)
+    assert "  Horovod training: " in output
+    installed = fleet.root("node1", "test ! -e /usr/local/mpi; ls /opt/rankzero/pkgs | cut -d- -f1").split()
+    assert installed == ["horovod", "hpcx", "launcher", "proof", "protobuf", "python"]
 
 
 def test_hosts_whose_mpis_have_different_keys(fleet_of):

@@ -4,14 +4,13 @@ import subprocess
 
 import pytest
 
-from lab import engine
+from lab import checkout
 from lab.fleet import ansible_environment
 from tests.hosts import manifest
 from tests.hosts.operations import workplace
 from tests.hosts.operations.workplace import PRUNE, RESTORE, ROLLBACK, SITE, VERIFY, release
 from tests.hosts.support import changes, failure, proven, steps, variables
 
-RELEASE = "be921a5"
 PREFIX = "/opt/earlier"
 NAMES = ["node1", "node2"]
 
@@ -30,11 +29,7 @@ def fleet(fleet_of, folder):
 def before(fleet, folder):
     """It installs two generations, and pins the second."""
     found = manifest.take(fleet, "node1")
-    collection = folder / "ansible_collections/rankzero/stack"
-    collection.mkdir(parents=True)
-    archive = subprocess.check_output(["git", "archive", RELEASE], cwd=engine.CHECKOUT)
-    subprocess.run(["tar", "--extract", "--directory", collection], input=archive, check=True)
-    environment = {**ansible_environment(), "ANSIBLE_COLLECTIONS_PATH": str(folder)}
+    environment = {**ansible_environment(), "ANSIBLE_COLLECTIONS_PATH": str(checkout.released(folder))}
     for chosen in (release(2), {"lock": folder / "stack.lock", "write_lock": True, "manage_packages": False}):
         command = ["ansible-playbook", "-i", fleet.inventory, SITE, "--skip-tags=proof", *variables(**chosen)]
         changes(subprocess.run(command, env=environment, input="", capture_output=True, text=True, check=False))
