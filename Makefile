@@ -7,12 +7,12 @@ export ANSIBLE_COLLECTIONS_PATH := $(CURDIR)/.lab/collections
 # cryptography warns about ansible-core's ssh agent at every start.
 export PYTHONWARNINGS := ignore:DSA is deprecated
 
-.PHONY: help demo demo-quick test lint sanity reference test-unit test-hosts test-operations test-molecule test-molecule-python test-molecule-mpi test-torch-mpi test-long bench tools clean
+.PHONY: help demo demo-quick test lint sanity reference test-unit test-hosts test-operations test-histories test-molecule test-molecule-python test-molecule-mpi test-torch-mpi test-long bench tools clean
 
 help:
 	@echo "make demo         two polluted containers become a proven Horovod and PyTorch cluster"
 	@echo "make demo-quick   conflict, purge, MPI proof and restore"
-	@echo "make test         lint, test-unit, test-hosts, test-operations, test-molecule and test-torch-mpi"
+	@echo "make test         lint, test-unit, test-hosts, test-operations, test-histories, test-molecule and test-torch-mpi"
 	@echo "make sanity       ansible-test sanity"
 	@echo "make reference    write the roles' options, their READMEs and docs/variables.md"
 	@echo "make test-long    the scenarios that are too slow for CI; LONG=tests/hosts/mpi runs one folder"
@@ -29,7 +29,7 @@ demo demo-quick:
 # Each one's output comes when it has ended.
 test: tools
 	@$(MAKE) --no-print-directory --jobs=2 --output-sync=target --keep-going \
-		test-hosts test-molecule-python test-operations test-molecule-mpi test-torch-mpi test-unit lint
+		test-hosts test-molecule-python test-operations test-molecule-mpi test-histories test-torch-mpi test-unit lint
 
 lint: tools
 	ruff check
@@ -48,7 +48,10 @@ test-unit test-hosts: test-%: tools
 	pytest -q -m "not long" --durations=15 --ignore=tests/hosts/operations tests/$*
 
 test-operations: tools
-	pytest -q -m "not long" --durations=15 tests/hosts/operations
+	pytest -q -m "not long" --durations=15 --ignore=tests/hosts/operations/test_histories.py tests/hosts/operations
+
+test-histories: tools
+	pytest -q -m "not long" tests/hosts/operations/test_histories.py
 
 test-molecule: test-molecule-python test-molecule-mpi
 

@@ -22,7 +22,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        targets: [lint sanity test-unit test-torch-mpi, test-hosts, test-operations, test-molecule-mpi]
+        targets: [lint sanity test-unit test-torch-mpi, test-hosts, test-operations test-histories, test-molecule-mpi]
     steps:
       - uses: actions/checkout@v4
         with:
