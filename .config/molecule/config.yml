@@ -11,9 +11,9 @@ ansible:
     ANSIBLE_PIPELINING: "true"
     ANSIBLE_DISPLAY_SKIPPED_HOSTS: "false"
   playbooks:
-    create: ../shared/create.yml
-    prepare: ../shared/prepare.yml
-    destroy: ../shared/destroy.yml
+    create: ../common/create.yml
+    prepare: ../common/prepare.yml
+    destroy: ../common/destroy.yml
 scenario:
   test_sequence: [syntax, create, prepare, check, converge, idempotence, verify, destroy]
 verifier:
