@@ -24,7 +24,9 @@ class ActionModule(Action):
             return self._try(plan, members)
         if state == "only_tried":
             return {**self._try(plan, members), **self._announce(plan, members, is_trial=True)}
-        if state == "confirmed" and not self._task.check_mode:
+        if state == "rehearsed" and not self._task.check_mode and activation.is_in_place(plan, members):
+            return {"would_change": False, **self._announce(plan, members)}
+        if state in ("rehearsed", "confirmed") and not self._task.check_mode:
             would_change = self._switch(plan, members, rehearse=True)["changed"] or plan["stale_cache"]
             return {"would_change": would_change, **({} if would_change else self._announce(plan, members))}
         self.notes |= {"began_switch": True, "switch": "open"}  # even if it never answers

@@ -17,7 +17,7 @@ from ansible.module_utils import distro
 from ._base import digests
 from ._base.paths import escape
 from ._build import editable, job_folder
-from ._journal import journal_files, prefixes, preparation, transaction
+from ._journal import journal_files, latest_entries, prefixes, preparation, transaction
 from ._loader import cache, survey
 from ._model import receipt
 from ._model.facts import Account, Facts, Gpu, MemberFacts, OtherStack, Questions
@@ -151,6 +151,7 @@ def gather(settings: Settings, present: Collection[str], connecting_user: str, q
         "installed": whole,
         "without_digests": [tree for tree in whole if not trees.is_environment(tree) and not trees.has_digests(tree)],
         "generations": [tree for tree in glob.glob(f"{prefix}/generations/*") if not trees.damage(tree, True)],
+        "entries_in_place": latest_entries.key_if_in_place(prefix),
         "other_stacks": list(other_stacks.values()),
         "building": job_folder.known(prefix),
         "cached": {

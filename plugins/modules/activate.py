@@ -27,10 +27,12 @@ options:
     type: str
     required: true
   state:
-    description: Set up a trial for the switch or one that stays, confirm that the host can switch, or switch.
+    description:
+      - Set up a trial for the switch or one that stays, find out whether the host would and can switch, or switch.
+      - V(rehearsed) goes by the inspection if that shows nothing to change. V(confirmed) always asks the host.
     type: str
     required: true
-    choices: [tried, only_tried, confirmed, switched]
+    choices: [tried, only_tried, rehearsed, confirmed, switched]
 """
 
 EXAMPLES = """

@@ -112,6 +112,7 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils._base import digests
 from ..module_utils._base.errors import answer
 from ..module_utils._base.paths import escape, unescape
 from ..module_utils._journal import activation, blocks, operation, purge, switching
@@ -166,6 +167,7 @@ def _switch(
         [_entry(**fields) for fields in entries],
         _by_path(expect),
         check_mode=module.check_mode or rehearse,
+        entries_key=digests.key(entries),
         **options,
     )
     outcome = operation.patiently(work, 0 if module.check_mode else patience)

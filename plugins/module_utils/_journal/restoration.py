@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from .._base.phrases import size, some
 from .._model.layout import BUILD_CACHE
-from . import activation, linker, operation, prefixes, transaction, transfer
+from . import activation, latest_entries, linker, operation, prefixes, transaction, transfer
 from .journal_files import BLOCKED, DONE, DROPPED, FOLDER, Journal, Record
 from .placements import Tree
 from .steps import Blocked
@@ -64,6 +64,7 @@ def restore(prefix: str = "", *, check_mode: bool = False) -> RestoreOutcome:
             _undo(record, outcome, check_mode)
         if journal.pending() and not check_mode:
             transaction.forget(journal)
+            latest_entries.forget(journal)
             linker.restore_cache(journal)
             journal.settle()
         outcome.left = _what_is_left(journal)

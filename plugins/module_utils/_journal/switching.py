@@ -11,7 +11,7 @@ from .._base.errors import Refusal
 from .._base.paths import within
 from .._loader import conf
 from .._model.changes import Entry, Removal
-from . import activation, linker, operation, purge, transaction
+from . import activation, latest_entries, linker, operation, purge, transaction
 
 
 @dataclass(frozen=True)
@@ -31,10 +31,12 @@ def switch(
     private: bool = False,
     owner: str = "",
     run: str = "",
+    entries_key: str = "",
 ) -> SwitchOutcome:
     """A `private` switch leaves the loader cache alone, unless it takes an earlier one's file away.
 
     With the id of a `run`, the switch stays open until that run keeps it or goes back; see transaction.py.
+    Its entries are then remembered under `entries_key`.
     """
     with operation.opened(read_only=check_mode, owner=owner) as journal:
         # The plan saw the host as an interrupted run left it, so these come before recovery changes it.
@@ -48,6 +50,7 @@ def switch(
         if changed and not check_mode:
             if run:
                 transaction.begin(journal, run)
+                latest_entries.remember(journal, entries, entries_key)
             operation.start(journal)
             if steps:
                 linker.refresh(journal)  # before a package's trigger does it unrecorded

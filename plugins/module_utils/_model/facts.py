@@ -134,6 +134,7 @@ class Facts(MemberFacts):
     installed: list[str]  # the whole packages under the prefix
     without_digests: list[str]
     generations: list[str]
+    entries_in_place: str  # the key of the latest switch's entries, if the host still has just those
     other_stacks: list[OtherStack]
     building: list[str]
     cached: dict[str, str]  # path -> soname, of MPI and protobuf in the loader's cache

@@ -85,4 +85,5 @@ class HostPlan(TypedDict):
     external_files: list[Fields]
     python_site: str  # what the stack adds to the user's own environment
     removals: list[Fields]
+    entries_in_place: str  # as in the facts, unless the run changes anything before it comes to the switch
     expect: dict[str, str]  # path -> the digest that it had when the host was inspected

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
-from ...module_utils._base import formats
+from ...module_utils._base import digests, formats
 from ...module_utils._base.paths import escape
 from ...module_utils._build import mpi_runtime
 from ...module_utils._model import receipt
@@ -40,6 +40,13 @@ def entries(plan: HostPlan, members: Sequence[Member], check_mode: bool) -> list
     if writes:  # last, so that it describes only what is in place
         found.append(Entry("file", receipt.path(prefix), formats.dumps({**active, "members": members})))
     return _as_options(plan, found, check_mode)
+
+
+def is_in_place(plan: HostPlan, members: Sequence[Member]) -> bool:
+    """Whether the inspection has shown that the switch would change nothing."""
+    if plan["removals"] or plan["stale_cache"]:
+        return False
+    return plan["entries_in_place"] == digests.key(entries(plan, members, check_mode=False))
 
 
 def trial_entries(plan: HostPlan, members: Sequence[Member], check_mode: bool) -> list[dict[str, Any]]:

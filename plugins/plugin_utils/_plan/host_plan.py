@@ -55,5 +55,6 @@ def of(
         "external_files": external_files.get(host.name, usual),
         "python_site": "",
         "removals": [],
+        "entries_in_place": "",
         "expect": {receipt.path(settings["prefix"]): facts["receipt_sha256"]} if writes else {},
     }

@@ -112,6 +112,9 @@ def _make(hosts: Sequence[PlannedHost], run: Run, lock_file: LockFile | None) ->
     plans = {planner.host.name: planner.plan() for planner in planners}
     roles = sorted({role for planner in planners for role in planner.work.roles})
     has_work = settings["write_lock"] or bool(roles) or not all(map(_is_ready, plans.values()))
+    if not has_work:
+        for host in hosts:
+            plans[host.name]["entries_in_place"] = host.facts["entries_in_place"]
     return {
         "hosts": plans,
         "members": history.marked(cluster.members, {name: plan["receipt"] for name, plan in plans.items()}),

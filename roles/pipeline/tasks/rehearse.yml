@@ -5,7 +5,7 @@
     members: "{{ __pipeline_plan.members }}"
     public_keys: "{{ __pipeline_public_keys }}"
     run: "{{ __pipeline_plan.run }}"
-    state: "{{ 'confirmed' if __pipeline_settings.switch else 'only_tried' }}"
+    state: "{{ 'rehearsed' if __pipeline_settings.switch else 'only_tried' }}"
   register: __pipeline_rehearsal
   when: __pipeline_steps.switch and not __pipeline_plan.report_only | default(false)
 

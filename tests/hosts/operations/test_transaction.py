@@ -1,6 +1,7 @@
 """Prove first, and switch as one. The tests build on each other."""
 
 import json
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -90,9 +91,22 @@ def test_no_host_switches_while_one_waits_for_dpkg(fleet):
     assert "leave other users their MPI (Open MPI in /usr" in output
 
 
-def test_a_run_with_nothing_to_change_launches_one_allreduce(fleet):
-    assert changes(fleet.playbook(SITE)) == 0
+def test_a_run_with_nothing_to_change_rehearses_no_switch_and_launches_one_allreduce(fleet):
+    done = fleet.playbook(SITE, "-vvv")
+    assert changes(done) == 0
+    assert set(re.findall(r"Using module file .*/(\w+)\.py", done.stdout)) == {
+        "host_info",
+        "examine_stack",
+        "launch_ranks",
+    }
     assert allreduces(fleet) == ["active"]
+
+
+def test_a_file_that_only_the_switch_looks_at_is_still_put_back(fleet):
+    script = f"{PREFIX}/modulefiles/rankzero"
+    written = fleet.root("node2", f"cat {script}; echo 'setenv EDITED 1' >> {script}")
+    assert changes(fleet.playbook(SITE, "--skip-tags=verify")) > 0
+    assert fleet.root("node2", f"cat {script}") == written
 
 
 @pytest.mark.parametrize("host", NAMES)

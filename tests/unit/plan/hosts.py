@@ -41,6 +41,7 @@ def facts(number, **overrides):
         "interrupted": False,
         "previous_damage": "",
         "generations": [],
+        "entries_in_place": "",
         "without_digests": [],
         "other_stacks": [],
         "own_names": [f"box-{number}", "localhost"],
