@@ -18,10 +18,7 @@ def module(fleet, host, called, /, *, check_mode=False, become=True, **arguments
         play[0]["tasks"][0]["check_mode"] = check_mode
         Path(folder, "arguments.json").write_text(json.dumps(arguments))
         Path(folder, "play.json").write_text(json.dumps(play))
-        command = ["ansible-playbook", "-i", str(fleet.inventory), f"{folder}/play.json"]
-        done = subprocess.run(
-            command, env=ansible_environment(), stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False
-        )
+        done = fleet.playbook(f"{folder}/play.json")
         assert done.returncode == 0, done.stdout + done.stderr
         return json.loads(Path(folder, "result.json").read_text())
 
