@@ -159,6 +159,7 @@ def test_a_host_that_falls_silent_in_the_switch_is_settled_by_the_next_run(fleet
 
 @pytest.mark.long
 def test_a_host_that_misses_the_verdict_keeps_its_switch_as_the_others_did(fleet):
+    proven(fleet.playbook(SITE))  # `make test-long` leaves out the tests above
     fleet.root("node2", "rm /tmp/ranks")
     # After the last allreduce and the test of the ports, only the verdict is left.
     ended = "grep -qs active /tmp/ranks && sleep 0.1 && ! grep -qx python3 /proc/[0-9]*/comm"
