@@ -18,8 +18,9 @@ NO_LIBRARY = rf"[\w.-]*: cannot open shared object file(?!: {OTHER_REASON})"
 
 # How the stack's own mpiexec begins to speak of a rank.
 OUR_RANK = r"mpiexec: Rank \d+ on \S+ (?:\(\S+ )?"
-# How rankzero.stack.run labels a rank's line. Without a digit in its name, a host looks like a unit: [12 ms].
-OUR_LABEL = r"\[\d{1,7}\s[A-Za-z0-9][\w.-]{0,99}\d[\w.-]{0,99}\]\s"
+# How rankzero.stack.run labels a rank's line: [3 node2]. Loggers put the time in the same shape: [12 ms].
+_UNIT_OF_TIME = r"(?:[num]?s|m?secs?|seconds?|mins?|minutes?|h)"
+OUR_LABEL = rf"\[\d{{1,7}}\s(?!{_UNIT_OF_TIME}\])[A-Za-z0-9][\w.-]{{0,199}}\]\s"
 SLURM = r"\bsrun\b|slurmstepd"
 # What launchers and ranks print. A build of MPI, NCCL or PyTorch has the same names, but not in these places.
 A_JOB = (

@@ -41,12 +41,13 @@ KEEPING_LINES = {
     "compose": prefixed("worker-1  | "),
     "horovodrun": prefixed("[1,0]<stderr>:"),
     "run": prefixed("[3 node2] "),
+    "run, without a digit": prefixed("[3 alpha] "),
     "srun": prefixed(" 3: "),
     "pdsh": prefixed("192.0.2.7: "),
     "indented": prefixed("      "),
     "byte-order mark": lambda text: "\ufeff" + text,
 }
-OF_A_RANK = ("horovodrun", "run", "srun", "pdsh")
+OF_A_RANK = ("horovodrun", "run", "run, without a digit", "srun", "pdsh")
 ON_ONE_LINE = {
     "spaces": lambda text: text.replace("\n", " "),
     "squeezed": lambda text: " ".join(text.split()),

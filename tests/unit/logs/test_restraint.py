@@ -100,7 +100,10 @@ def test_the_error_of_a_lost_rank_counts_though_others_timed_out_before_it():
         ("[3] init.cc:1 NCCL WARN Invalid rank requested : 7/4", None, None),
         ("3: Test command: srun -n 2 ./job\n3: KeyError: 'loss'", None, None),
         ("[3 node2] Traceback (most recent call last):\n[3 node2]   File 'a.py'\n[3 node2] Abort\n", 3, "node2"),
+        ("[3 alpha] KeyError: 'loss'", 3, "alpha"),
         ("mpirun -n 2 ./job\n[12 ms] KeyError: 'loss'", None, None),
+        ("mpirun -n 2 ./job\n[12 sec] KeyError: 'loss'", None, None),
+        ("mpirun -n 2 ./job\n[100 steps] loss 0.3\nKeyError: 'loss'", None, None),
         ("gpu-b: [rank18]: KeyError: 'loss'", 18, "gpu-b"),
         (
             "mpirun was unable to find the specified executable file.  This error was first reported for process\n"
