@@ -22,10 +22,11 @@ echo 'int fi_version(void); int version(void) { return fi_version(); }' |
 ln -s libnccl-net-ofi.so ofi-nccl/lib/libnccl-net.so
 package() {
     mkdir -p $1/DEBIAN $1/opt/amazon $1/etc/ld.so.conf.d $1/etc/profile.d
-    printf '%s: %s\\n' Package $1 Version 1 Architecture all Maintainer none Description stand-in >$1/DEBIAN/control
+    printf '%s: %s\\n' Package $1 Version ${3:-1} Architecture all Maintainer none Description stand-in \\
+        >$1/DEBIAN/control
     [ -z "$2" ] || mv $2 $1/opt/amazon/
 }
-package libfabric1-aws efa; package openmpi40-aws openmpi; package openmpi50-aws openmpi5
+package libfabric1-aws efa; package openmpi40-aws openmpi 4.1.6-1; package openmpi50-aws openmpi5 5.0-1
 package libnccl-ofi ofi-nccl; package efa-profile
 echo /opt/amazon/ofi-nccl/lib >libnccl-ofi/etc/ld.so.conf.d/100_ofinccl.conf
 printf '/opt/amazon/%s/lib\\n' efa openmpi >efa-profile/etc/ld.so.conf.d/000_efa.conf
