@@ -157,6 +157,7 @@ class Mpi:
     flavour: str  # its family, or a name from its component's `flavours`
     # Only an MPI that we linked ourselves needs no search path, and so can go into the loader's cache.
     is_linked_by_us: bool = False
+    has_linker_script: bool = False  # in the place of the link libmpi.so, which dlopen then cannot read
     launchers: Sequence[str] = ("mpiexec", "mpirun")
     system_needs: Sequence[str] = ()  # the distribution's packages that are this MPI, by their names in platforms.py
     fabric_libraries: Mapping[str, str] = field(default_factory=dict)  # fabric -> a folder that ranks need there

@@ -33,8 +33,11 @@ class ExistingMpi(MpiComponent[None]):
 
     def choose(self, target: Target) -> Mpi:
         adopted = target.platform["adopted"]
-        family = adopted["family"]
-        return Mpi(Blueprint(family, "existing", adopted_source(adopted), adopted), family, adopted["soname"], family)
+        family, soname = adopted["family"], adopted["soname"]
+        package = Blueprint(family, "existing", adopted_source(adopted), adopted)
+        # A wheel holds no links, so the soname is the library's own file.
+        is_from_a_wheel = adopted["library"].endswith(f"/{soname}")
+        return Mpi(package, family, soname, family, has_linker_script=is_from_a_wheel)
 
     def risk_on_efa(self, settings: Settings) -> str:
         return "" if within(settings["mpi_prefix"], AWS_FOLDER) else super().risk_on_efa(settings)

@@ -85,7 +85,8 @@ class Generation:
             **_for_builds([self._mpi_package], self._public_homes),
         }
         values = {"MPI_HOME": self._mpi_home(path)}
-        if stack.target.user_env and pythons:  # mpi4py would look for an MPI there first
+        # mpi4py would look in the user's environment first, and after a linker script it would take any MPICH.
+        if pythons and (stack.target.user_env or stack.mpi.has_linker_script):
             values["MPI4PY_LIBMPI"] = f"{self._mpi_package}/lib/{stack.mpi.soname}"
         values |= runtime.variables
         if self.mixed:

@@ -14,8 +14,10 @@ pytestmark = pytest.mark.long
 ONLY_PLANNED = ("role horovod", "role hpcx", "role protobuf", "role pytorch_mpi", "role torchvision")
 FIRST = ("module switch", "module restore", "role pipeline", "role toolchain", "role rollback")
 LAST = ("role restore",)
+# What the examples name. Open MPI's wheel stands in for AWS's build, and is adopted while MPICH is active.
 FILES = """
-mkdir -p /home/ubuntu /opt/mpich/lib; cp /bin/true /home/ubuntu/allreduce
+mkdir -p /home/ubuntu /opt/mpich/lib /opt/amazon; cp /bin/true /home/ubuntu/allreduce
+cp -a /usr/local/mpi /opt/amazon/openmpi
 echo 'a.c:1:10: fatal error: mpi.h: No such file or directory' >/home/ubuntu/horovod-build.log
 """
 

@@ -12,8 +12,9 @@ HPCX = {"mpi": "hpcx", "hpcx_accept_license": True}
 AWS = {"mpi": "existing", "mpi_prefix": "/opt/amazon/openmpi"}
 
 
-def adopted(version="4.1.6", sha256="1"):
-    found = {"prefix": "/opt/amazon/openmpi", "lib": "/opt/amazon/openmpi/lib", "family": "openmpi"}
+def adopted(version="4.1.6", sha256="1", file="libmpi.so.40.30.6"):
+    lib = "/opt/amazon/openmpi/lib"
+    found = {"prefix": "/opt/amazon/openmpi", "lib": lib, "library": f"{lib}/{file}", "family": "openmpi"}
     return {**DEBIAN, "adopted": {**found, "soname": "libmpi.so.40", "version": version, "sha256": sha256}}
 
 
@@ -76,6 +77,12 @@ def test_another_mpi_changes_the_keys_of_exactly_what_uses_one():
 
     for one, other in ((keys(), keys(**HPCX)), (keys(adopted(), **AWS), keys(adopted(sha256="2"), **AWS))):
         assert sorted(label.partition("-")[0] for label in one & other) == ["protobuf", "torchvision"]
+
+
+@pytest.mark.parametrize(("file", "is_told"), [("libmpi.so.40", True), ("libmpi.so.40.30.6", False)])
+def test_mpi4py_is_told_the_library_of_an_adopted_wheel(make, file, is_told):
+    made = make(facts(1, platform=adopted(file=file)), **AWS, components=["python_env"])
+    assert ("MPI4PY_LIBMPI" in made["hosts"]["node1"]["work"]["generation"]["files"]["env.sh"]) == is_told
 
 
 def test_hosts_adopt_the_same_release(make):
