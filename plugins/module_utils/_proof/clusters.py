@@ -92,7 +92,8 @@ class _Allocation(Cluster):
         self.addresses = {name: name for name in self.slots}
 
     def on(self, host: str, command: Sequence[str]) -> list[str]:
-        return [*self._srun, "--mpi=none", *self._on({host: 1}), *command]
+        # Only ranks need the prolog. It lies in the prefix, and a node that lacks that would start nothing.
+        return ["env", "--unset=SLURM_TASK_PROLOG", *self._srun, "--mpi=none", *self._on({host: 1}), *command]
 
     def launch(self, slots: Mapping[str, int], command: Sequence[str]) -> list[str]:
         return [*self._srun, f"--mpi={self._pmi}", "--kill-on-bad-exit", *self._on(slots), *command]
