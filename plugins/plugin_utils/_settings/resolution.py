@@ -27,6 +27,8 @@ def for_roles(
     kept = dict(active) or {name: value for name, value in of_cluster.items() if name in FLEET_WIDE}
     if "purge" in roles:  # which does not take over an earlier run's choice to shadow
         kept.pop("conflicts", None)
+    if "mpi" in explicit and explicit["mpi"] != kept.get("mpi"):
+        kept.pop("mpi_prefix", None)  # it is the folder of the earlier MPI
     components = {name for each in (active, *of_others) for name in each.get("components", ())}
     components.update(name for name, component in registry.COMPONENTS.items() if component.role in roles)
     return _complete(kept, explicit, {"components": sorted(components)})

@@ -180,6 +180,20 @@ def test_a_component_role_adds_to_what_is_active():
     assert (old["slots"], new["slots"]) == (7, 0)
 
 
+@pytest.mark.parametrize(
+    ("given", "prefix"),
+    [
+        ({}, "/opt/amazon/openmpi"),
+        ({"mpi": "existing"}, "/opt/amazon/openmpi"),
+        ({"mpi": "hpcx"}, ""),
+        ({"mpi": "hpcx", "mpi_prefix": "/opt/hpcx"}, "/opt/hpcx"),
+    ],
+)
+def test_another_mpi_does_not_inherit_the_folder_of_the_active_one(given, prefix):
+    active = {"mpi": "existing", "mpi_prefix": "/opt/amazon/openmpi"}
+    assert resolution.for_roles(given, active, [active], ["cluster"])["mpi_prefix"] == prefix
+
+
 def test_an_absent_member_keeps_its_trust_and_one_that_left_loses_it(make):
     receipt = after(make(*(facts(number, public_key=f"KEY{number}") for number in (1, 2, 3))))
     content = contents(make(facts(1, receipt=receipt, public_key="NEW"), group=["node1", "node2"]))
