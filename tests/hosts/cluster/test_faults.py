@@ -18,6 +18,16 @@ DOCKER = """
 ip link add docker0 type bridge; ip address add 172.17.0.1/16 dev docker0; ip link set docker0 up
 ip route del default; ip route add default via 172.17.0.2
 """
+# Preloaded, it turns each rank of the C allreduce into a shell script.
+INSTEAD = """
+#define _GNU_SOURCE
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+__attribute__((constructor)) static void at_start(void) {
+  if (!strcmp(program_invocation_short_name, "allreduce")) execl("/bin/sh", "sh", "/srv/instead.sh", NULL);
+}
+"""
 STRAYS = "grep -lxE 'allreduce|hydra_pmi_proxy|orted|mpiexec|mpirun' /proc/[0-9]*/comm || true"
 
 
@@ -99,10 +109,9 @@ def test_a_slow_host_stands_out(trio):
 
 
 def replace_program(fleet, name, script):
-    """At the same size, so that `site --tags=proof`, which reads no file's content, gets as far as the proof."""
-    program = "/opt/rankzero/current/proof/allreduce"
-    replace = f"cp -n {program} /tmp/real || true; cat > {program}; truncate --reference /tmp/real {program}"
-    fleet.root(name, replace, stdin=f"#!/bin/sh\n{script}\n".encode())
+    """Through the loader, since a changed file of the stack would be noticed before the proof."""
+    fleet.root(name, "gcc -shared -fPIC -x c - -o /srv/instead.so", stdin=INSTEAD.encode())
+    fleet.root(name, "cat > /srv/instead.sh; echo /srv/instead.so > /etc/ld.so.preload", stdin=script.encode())
 
 
 @pytest.mark.parametrize(
@@ -113,7 +122,7 @@ def test_a_rank_that_crashes_or_hangs_on_one_host(trio, script, problem):
     try:
         message = fault(trio)
     finally:
-        trio.root("node2", "cat /tmp/real > /opt/rankzero/current/proof/allreduce")
+        trio.root("node2", "rm /etc/ld.so.preload")
     assert message.startswith(f"node2: C allreduce {problem}")
 
 
