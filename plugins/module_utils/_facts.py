@@ -64,7 +64,7 @@ def _of_member(settings: Settings, present: Collection[str]) -> MemberFacts:
     is_system, switches = settings["activation"] == "system", transaction.read(prefix)
     return {
         "cores": len(os.sched_getaffinity(0)),
-        "gpus": cast("list[Gpu]", hardware.gpus()),  # that file is sent to ranks alone, and imports no model
+        "gpus": cast(list[Gpu], hardware.gpus()),  # that file is sent to ranks alone, and imports no model
         "fabric": hardware.fabric(),
         "rdma_ports": [port["name"] for port in hardware.rdma_ports() if port["is_up"]],
         "account": account,

@@ -51,7 +51,7 @@ def test_a_job_does_not_start_on_a_stale_snapshot_of_its_package(fleet):
 @pytest.fixture
 def wheels(fleet, hosts, tmp_path):
     """node2 has these in /tmp/wheels, and its pip no other source. Two stand in for a PyTorch and for Open MPI."""
-    shutil.copy(next(scenarios.STORE.glob("wheels/setuptools-*")), tmp_path)
+    shutil.copy(max(scenarios.STORE.glob("wheels/setuptools-*")), tmp_path)
     for name, version in (("torch", "2.1.0"), ("openmpi", "5.0")):
         with_record(placeholders.write(tmp_path, name, version), f"{name}-{version}")
     for file in tmp_path.iterdir():

@@ -145,7 +145,7 @@ class Pip:
         with tempfile.TemporaryFile() as output:
             pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": output}
             with subprocess.Popen(script, env=variables, text=True, bufsize=1, **pipes) as process:
-                to_pip = cast("IO[str]", process.stdin)
+                to_pip = cast(IO[str], process.stdin)
                 to_pip.write(json.dumps(orders) + "\n")
                 for line in process.stdout or ():
                     to_pip.write(json.dumps(conversation.answer(*json.loads(line))) + "\n")

@@ -105,7 +105,7 @@ class HostPlanner:
         return {
             "hosts": [name for name in peers if name != host_plan.IMAGE],
             "user": settings["user"],
-            "settings": cast("Settings", {name: by_name(self.host.settings_to_store)[name] for name in IN_THE_RECEIPT}),
+            "settings": cast(Settings, {name: by_name(self.host.settings_to_store)[name] for name in IN_THE_RECEIPT}),
             "platform": self.host.kind,
             "generation": made.path,
             "environment": made.for_jobs(made.path).to_receipt(),

@@ -201,7 +201,7 @@ class WorkPlanner:
         return {"extensions": [asdict(slow[0])]} if slow[0] in stack.extensions and is_environment_final else {}
 
     def _requirement(self, package: Package) -> RequirementPlan:
-        source, request = self.stack.requirements[package.label], cast("Request", self.stack.request)
+        source, request = self.stack.requirements[package.label], cast(Request, self.stack.request)
         return {
             "name": source["name"],
             "line": request.line_for(source.get("line", source["name"])),

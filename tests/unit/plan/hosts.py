@@ -87,8 +87,8 @@ def plan_for(hosts, group=None, purges=True):
     return plan.make(hosts, plan.Run(group or [host.name for host in hosts], purges, may_fetch=False, say=print))
 
 
-def stack_for(given, lock, platform=DEBIAN, **more):
-    return Stack(Target(resolution.for_site(given), platform, **more), lambda request: Outcome(lock))
+def stack_for(given, lock, platform=None, **more):
+    return Stack(Target(resolution.for_site(given), platform or DEBIAN, **more), lambda request: Outcome(lock))
 
 
 def packages(made, verb, host="node1"):
