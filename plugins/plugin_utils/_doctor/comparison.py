@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -72,8 +73,10 @@ def _profile(examination: Examination) -> dict[_Trait, str]:
             for winner in context["winners"]:
                 if winner["name"].startswith("libmpi") and winner["kind"] == launcher["kind"]:
                     profile[_Trait(winner["name"], WARNING, session)] = _software(winner)
-            # Launchers start their remote half under their own path.
-            profile[_Trait(f"the launcher of {_software(launcher)}", WARNING, session)] = launcher["path"]
+            # Launchers start their remote half under their own path. Ours is a script in front of the real one,
+            # in a generation whose key also depends on which foreign libraries the host keeps.
+            path = re.sub(r"/generations/\w+/mpi/bin/", "/current/mpi/bin/", launcher["path"])
+            profile[_Trait(f"the launcher of {_software(launcher)}", WARNING, session)] = path
     return profile
 
 

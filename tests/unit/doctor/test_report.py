@@ -58,6 +58,12 @@ def test_a_kept_runtime_or_a_conda_environment_is_no_difference():
     assert verdicts(a=host(), b=host(), c=odd) == []
 
 
+def test_another_generation_is_no_difference_but_another_prefix_is():
+    places = ("/opt/rankzero/generations/1233b5", "/opt/rankzero/generations/047815", "/srv/stack/generations/1233b5")
+    a, b, c = (host(folder=f"{place}/mpi/bin") for place in places)
+    assert [verdict[:2] for verdict in verdicts(a=a, b=b, c=c)] == [("c", "warning")]
+
+
 def test_hosts_that_were_not_examined_do_not_vote():
     down = report.not_examined(Finding("unreachable", ERROR, "It is unreachable.", "No route.", "Start it."))
     assert verdicts(a=down, b=down, c=host()) == [("a", "error", "No route."), ("b", "error", "No route.")]
